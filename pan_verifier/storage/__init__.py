@@ -1,0 +1,1 @@
+"""Model folders, hub checkpoints and the cache of converted networks."""
