@@ -1,0 +1,1 @@
+"""Detectors turn normalised texts into scores, higher for machine."""

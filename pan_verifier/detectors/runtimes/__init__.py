@@ -1,0 +1,1 @@
+"""Runs networks: ONNX Runtime on a CPU, torch on a GPU."""

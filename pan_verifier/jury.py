@@ -1,0 +1,137 @@
+"""Takes cases through a model's panels, from the cheapest to the full one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from pan_verifier import voting
+from pan_verifier.detectors.base import Detector
+from pan_verifier.detectors.kinds import open_detector
+from pan_verifier.detectors.runtimes.engine import Engine
+from pan_verifier.errors import VerifierError
+from pan_verifier.odds import Floats
+from pan_verifier.storage.manifest import Panel, Shortcut
+from pan_verifier.storage.model import Model
+from pan_verifier.text.evidence import why_no_evidence
+from pan_verifier.text.normalise import normalise
+
+Rule = Literal["vote", "label"]
+
+# Far more than any detector reads.
+_MAX_CHARACTERS = 50_000
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """A voter's log-odds for machine, for each text, and what it chose."""
+
+    scores: list[float]
+    vote: str | None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    answer: float
+    reason: str | None = None
+    voters: dict[str, Ballot] = field(default_factory=dict)
+
+
+def prepare(text: str) -> str:
+    return normalise(text[:_MAX_CHARACTERS])
+
+
+class Jury:
+    def __init__(self, model: Model, engine: Engine) -> None:
+        self.model = model
+        self.engine = engine
+        self._detectors: dict[str, Detector] = {}
+
+    def detector(self, name: str) -> Detector:
+        if name not in self._detectors:
+            self._detectors[name] = open_detector(self.model, name, self.engine)
+        return self._detectors[name]
+
+    def log_odds(
+        self,
+        panel: Panel,
+        texts: Sequence[str],
+        tokens: int | None = None,
+        voters: int | None = None,
+    ) -> Floats:
+        """What the panel's first `voters` voters make of normalised texts."""
+        chosen = list(panel.voters.values())[:voters]
+        needed = dict.fromkeys(name for voter in chosen for name in voter.weights)
+        scores = {name: self.detector(name).score(texts, tokens) for name in needed}
+        odds = voting.log_odds(chosen, scores, voting.length_scale(texts))
+        if not np.isfinite(odds).all():
+            raise VerifierError(
+                f"the model in {self.model.folder} gives scores that are not numbers"
+            )
+        return odds
+
+    def judge(self, cases: Sequence[Sequence[str]], rule: Rule, explain: bool) -> list[Verdict]:
+        """A verdict for each case of one or two texts."""
+        verdicts: dict[int, Verdict] = {}
+        open_cases: dict[int, dict[int, list[str]]] = {1: {}, 2: {}}
+        for index, case in enumerate(cases):
+            texts = [prepare(text) for text in case]
+            if reason := self._why_undecided(texts):
+                verdicts[index] = Verdict(voting.UNDECIDED, reason)
+            else:
+                open_cases[len(texts)][index] = texts
+        shortcuts = self.model.manifest.shortcuts if rule == "vote" else ()
+        for size, waiting in open_cases.items():
+            for shortcut in [*(s for s in shortcuts if size == 2 or s.clear_text), None]:
+                if waiting := {i: texts for i, texts in waiting.items() if i not in verdicts}:
+                    heard = self._hear(list(waiting.values()), shortcut, rule, explain)
+                    verdicts |= {i: v for i, v in zip(waiting, heard, strict=True) if v}
+        return [verdicts[index] for index in range(len(cases))]
+
+    def _why_undecided(self, texts: list[str]) -> str | None:
+        for number, text in enumerate(texts, 1):
+            if reason := why_no_evidence(text, self.model.manifest.scripts):
+                return f"text{number} is {reason}" if len(texts) == 2 else f"the text is {reason}"
+        return "the texts are the same" if len(set(texts)) < len(texts) else None
+
+    def _hear(
+        self, cases: list[list[str]], shortcut: Shortcut | None, rule: Rule, explain: bool
+    ) -> list[Verdict | None]:
+        """One panel's verdicts on cases of one size; None where a shortcut finds a case close."""
+        size = len(cases[0])
+        texts = [text for case in cases for text in case]
+        panel = shortcut.panel if shortcut else self.model.manifest.panel
+        deciding = voting.quorum(panel) if shortcut else None
+        tokens = shortcut.tokens if shortcut else None
+        # The other voters cannot change a majority's side, so they are asked only to explain.
+        odds = self.log_odds(panel, texts, tokens, None if explain else deciding)
+        margins = voting.pair_margins(odds) if size == 2 else odds - panel.text_threshold
+        if rule == "label":
+            answers = voting.label_answers(odds, pairs=size == 2)
+            margins = voting.pair_margins(np.sign(odds)) if size == 2 else odds
+        elif size == 2:
+            answers = voting.pair_answers(panel, margins[:deciding], voting.length_scale(texts))
+        else:
+            answers = voting.text_answers(panel, margins[:deciding])
+        clear = np.ones(len(cases), bool)
+        if shortcut:
+            pair = (shortcut.clear_pair, shortcut.clear_pair)
+            below, above = shortcut.clear_text if size == 1 and shortcut.clear_text else pair
+            clear = (margins[:deciding] < -below).all(0) | (margins[:deciding] > above).all(0)
+
+        def verdict(index: int) -> Verdict:
+            if not explain:
+                return Verdict(float(answers[index]))
+            choices = ("text1", "text2") if size == 2 else ("human", "machine")
+            ballots = {
+                name: Ballot(
+                    scores[index * size : (index + 1) * size].tolist(),
+                    choices[int(margin > 0)] if margin else None,
+                )
+                for name, scores, margin in zip(panel.voters, odds, margins[:, index], strict=True)
+            }
+            reason = "too close to call" if answers[index] == voting.UNDECIDED else None
+            return Verdict(float(answers[index]), reason, ballots)
+
+        return [verdict(index) if clear[index] else None for index in range(len(cases))]

@@ -1,0 +1,1 @@
+"""How much of a document is machine-written, and where."""
