@@ -1,0 +1,1 @@
+"""Answers whole files of cases, as TIRA asks."""

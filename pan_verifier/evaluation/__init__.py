@@ -1,0 +1,1 @@
+"""Scores answers against the truth."""

@@ -1,0 +1,1 @@
+"""The files that users bring: PAN's datasets, truth and answers, corpora and documents."""
