@@ -1,0 +1,1 @@
+"""Makes model folders from labelled texts and a recipe."""

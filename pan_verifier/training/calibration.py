@@ -1,0 +1,98 @@
+"""Turns trained detectors into a calibrated model, and measures it."""
+
+import logging
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pan_verifier import voting
+from pan_verifier.chunking import chunks
+from pan_verifier.errors import VerifierError
+from pan_verifier.formats.corpus import Sample
+from pan_verifier.jury import Jury, prepare
+from pan_verifier.metrics import Measures
+from pan_verifier.odds import Floats
+from pan_verifier.progress import Progress
+from pan_verifier.storage.manifest import Panel, Shortcut
+from pan_verifier.text.evidence import SCRIPTS, why_no_evidence
+from pan_verifier.training import panels
+from pan_verifier.training.matching import crops
+from pan_verifier.training.recipe import Recipe
+
+_PAIRS_PER_TEXT = 2
+_TEXTS_AT_ONCE = 256
+
+log = logging.getLogger(__name__)
+
+
+def held_out_texts(samples: Sequence[Sample], recipe: Recipe) -> list[str]:
+    """Normalised texts that alternate human and machine, in pairs that can be judged."""
+    count = min(recipe.calibration.pairs, _PAIRS_PER_TEXT * len(samples))
+    texts = crops(samples, recipe.calibration.weights, count, random.Random(recipe.seed))
+    pairs = chunks(map(prepare, texts), 2)
+    kept = [t for pair in pairs if not any(why_no_evidence(t, SCRIPTS) for t in pair) for t in pair]
+    if not kept:
+        raise VerifierError("the held-out texts are too short, or not prose, to calibrate on")
+    return kept
+
+
+@dataclass
+class Scorer:
+    """Each detector's scores for some texts, computed once."""
+
+    jury: Jury
+    texts: list[str]
+    progress: Progress
+    _known: dict[tuple[str, int | None], Floats] = field(default_factory=dict)
+
+    def scores(self, names: Sequence[str], tokens: int | None = None) -> dict[str, Floats]:
+        for name in names:
+            if (name, tokens) not in self._known:
+                scores: list[float] = []
+                for part in chunks(self.texts, _TEXTS_AT_ONCE):
+                    scores += self.jury.detector(name).score(part, tokens).tolist()
+                    self.progress(f"Scoring with {name}", len(scores), len(self.texts))
+                if not np.isfinite(scores).all():
+                    raise VerifierError(f"training {name} diverged; lower its learning_rate")
+                self._known[name, tokens] = np.array(scores)
+        return {name: self._known[name, tokens] for name in names}
+
+    @property
+    def lengths(self) -> Floats:
+        return voting.length_scale(self.texts)
+
+
+def fit_panels(scorer: Scorer, recipe: Recipe) -> tuple[Panel, tuple[Shortcut, ...]]:
+    def fit(without: Sequence[str], tokens: int | None, early: bool) -> tuple[Panel, Floats]:
+        groups = {
+            voter: [kept for group in terms if (kept := [n for n in group if n not in without])]
+            for voter, terms in recipe.groups().items()
+        }
+        names = [name for terms in groups.values() for group in terms for name in group]
+        rate = recipe.calibration.false_alarms
+        return panels.fit_panel(groups, scorer.scores(names, tokens), scorer.lengths, rate, early)
+
+    shortcuts = [
+        panels.fit_shortcut(*fit(plan.without, plan.tokens, True), plan.tokens, plan.errors)
+        for plan in recipe.shortcuts
+    ]
+    if None in shortcuts:
+        log.info("the dev set is too small to vouch for shortcuts, so the model takes none")
+    return fit((), None, False)[0], tuple(filter(None, shortcuts))
+
+
+def measure(scorer: Scorer, panel: Panel) -> dict[str, Measures]:
+    """PAN's measures on the scorer's pairs: each voter alone, the vote and the published rule."""
+    lengths = scorer.lengths
+    odds = voting.log_odds(list(panel.voters.values()), scorer.scores(panel.detectors), lengths)
+    margins = -voting.pair_margins(odds)
+    answers = {
+        name: voting.pair_answers(panel, row[None], lengths)
+        for name, row in zip(panel.voters, margins, strict=True)
+    }
+    if len(panel.voters) > 1:
+        answers["the vote"] = voting.pair_answers(panel, margins, lengths)
+    answers["rule label"] = 1 - voting.label_answers(odds, pairs=True)
+    return {name: panels.pair_measures(values) for name, values in answers.items()}

@@ -1,0 +1,212 @@
+"""A recipe is data that says how to train a model."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from pan_verifier.errors import VerifierError
+from pan_verifier.formats.files import read_text
+from pan_verifier.storage import hub
+from pan_verifier.storage.manifest import Name
+from pan_verifier.storage.specs import (
+    Count,
+    EncoderSpec,
+    Fraction,
+    Member,
+    Record,
+    UntrainedSpec,
+    map_checkpoints,
+)
+
+SHIPPED = Path(__file__).parents[1] / "recipes"
+_MAX_CHARACTERS = 1_000_000
+
+Positive = Annotated[float, Meta(gt=0)]
+Rate = Annotated[float, Meta(gt=0, lt=1)]
+Tag = Literal["topic", "genre", "source", "kind", "generator", "lang"]
+# How often to draw texts with each value of each tag; 1 unless stated.
+Weights = dict[Tag, dict[str, Annotated[float, Meta(ge=0)]]]
+# Each voter's detectors. An inner list stands for its detectors' mean.
+Voters = dict[
+    Name, Annotated[list[Name | Annotated[list[Name], Meta(min_length=1)]], Meta(min_length=1)]
+]
+
+
+class Distorted(Record, kw_only=True, frozen=True, tag_field="kind"):
+    """Steps of equal cost, and the share of examples that get each distortion in both classes."""
+
+    steps: Count
+    batch_tokens: Count = 2048
+    slips: Fraction = 0.15
+    lower_case: Fraction = 0.03
+    disguise: Fraction = 0.06
+    strip_markdown: Fraction = 0.7
+
+
+class Matched(Distorted, kw_only=True, frozen=True, tag="matched"):
+    """A human and a machine text on one topic or genre, cropped alike."""
+
+    crop_tokens: Annotated[tuple[Count, ...], Meta(min_length=1)] = (
+        *(40, 48, 48, 64, 64, 96, 96, 128, 128, 192, 320),
+    )
+    pairwise_loss: Fraction = 0.5
+
+
+class Mixed(Distorted, kw_only=True, frozen=True, tag="mixed"):
+    """Spliced texts with a label on each token, for a tagger."""
+
+
+class Epochs(Record, kw_only=True, frozen=True, tag_field="kind", tag="epochs"):
+    """Plain passes over all texts, shuffled."""
+
+    epochs: Count
+    batch_texts: Count = 16
+
+
+class Share(Record, kw_only=True, frozen=True):
+    """The texts that one encoder gets: part `part` of `of`, by topic, then filtered."""
+
+    part: Count = 1
+    of: Count = 1
+    min_words: int = 0
+    max_words: Count | None = None
+    prose_only: bool = False
+
+
+class EncoderRecipe(EncoderSpec, kw_only=True, frozen=True, tag="encoder"):
+    batches: Matched | Mixed | Epochs
+    learning_rate: Positive = 8e-4
+    dropout: bool = False
+    share: Share | None = None
+    start_from: Name | None = None
+
+
+class TfidfRecipe(Record, kw_only=True, frozen=True, tag_field="kind", tag="tfidf"):
+    members: Annotated[list[Member], Meta(min_length=1)]
+    pairs: Count = 40_000
+    vocabulary: Annotated[int, Meta(ge=256, lt=2**16)] = 8000
+    features: Count = 200_000
+    tree_features: Count = 3000
+    trees: Count = 300
+
+
+class Reuse(Record, kw_only=True, frozen=True, tag_field="kind", tag="trained"):
+    """A detector of a shipped model or a model folder, taken as it is."""
+
+    model: str
+    detector: Name
+
+
+DetectorRecipe = EncoderRecipe | TfidfRecipe | Reuse | UntrainedSpec
+
+
+class Calibration(Record, kw_only=True, frozen=True):
+    pairs: Count = 2400
+    false_alarms: Rate = 0.01
+    weights: Weights = {}
+
+
+class ShortcutRecipe(Record, kw_only=True, frozen=True):
+    """`errors` is the share of dev cases that may end here with the wrong answer."""
+
+    tokens: Annotated[int, Meta(ge=8)] | None = None
+    without: list[Name] = []
+    errors: Rate = 0.003
+
+
+class DocumentsRecipe(Record, kw_only=True, frozen=True):
+    """With a `tagger`, calibrates that method; without, the Bayesian one."""
+
+    tagger: Name | None = None
+    texts: Count = 600
+    false_alarms: Rate = 0.01
+
+
+class Recipe(Record, kw_only=True, frozen=True):
+    description: str = ""
+    seed: Annotated[int, Meta(ge=0)] = 0
+    # Train, dev and test, for data that brings no dev set.
+    split: tuple[Positive, Positive, Fraction] = (0.9, 0.1, 0.0)
+    weights: Weights = {}
+    detectors: Annotated[dict[Name, DetectorRecipe], Meta(min_length=1)]
+    voters: Voters = {}
+    calibration: Calibration = Calibration()
+    shortcuts: list[ShortcutRecipe] = []
+    documents: DocumentsRecipe | None = None
+
+    def groups(self) -> dict[str, list[list[str]]]:
+        """For each voter, the groups of detectors that share a weight. By default each votes."""
+        tagger = self.documents and self.documents.tagger
+        voters = self.voters or {name: [name] for name in self.detectors if name != tagger}
+        return {
+            voter: [[term] if isinstance(term, str) else term for term in terms]
+            for voter, terms in voters.items()
+        }
+
+    def used(self) -> list[str]:
+        """The detectors to make, each after the one that it starts from."""
+        names = [name for groups in self.groups().values() for group in groups for name in group]
+        names += [self.documents.tagger] if self.documents and self.documents.tagger else []
+        starts = [getattr(self.detectors.get(name), "start_from", None) for name in names]
+        return list(dict.fromkeys([*filter(None, starts), *names]))
+
+    def __post_init__(self) -> None:
+        left_out = [name for shortcut in self.shortcuts for name in shortcut.without]
+        if unknown := set(self.used() + left_out) - self.detectors.keys():
+            raise ValueError(f"'{min(unknown)}' is not among the detectors")
+        for shortcut in self.shortcuts:
+            for voter, groups in self.groups().items():
+                if all(name in shortcut.without for group in groups for name in group):
+                    raise ValueError(f"a shortcut leaves the voter '{voter}' no detector")
+        tagger = self.documents and self.documents.tagger
+        if tagger and not isinstance(self.detectors[tagger], EncoderRecipe | Reuse):
+            raise ValueError("the tagger must be an encoder")
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+
+
+def read_recipe(name_or_file: str | Path) -> Recipe:
+    """A shipped recipe or a TOML file. Folders in a file are seen from the file's own folder."""
+    path = (
+        SHIPPED / f"{name_or_file}.toml"
+        if name_or_file in shipped_recipes()
+        else Path(name_or_file)
+    )
+    if not path.is_file():
+        raise VerifierError(
+            f"there is no recipe '{name_or_file}'; "
+            f"give a file or one of: {', '.join(shipped_recipes())}"
+        )
+    try:
+        recipe = msgspec.convert(_settings(path), Recipe)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+        raise VerifierError(f"{path}: {error}") from error
+
+    def locate(entry: DetectorRecipe) -> DetectorRecipe:
+        if isinstance(entry, Reuse) and (path.parent / entry.model / "model.json").is_file():
+            return msgspec.structs.replace(entry, model=str(path.parent / entry.model))
+        return map_checkpoints(entry, lambda checkpoint: hub.locate(checkpoint, path.parent))
+
+    detectors = {name: locate(entry) for name, entry in recipe.detectors.items()}
+    return msgspec.structs.replace(recipe, detectors=detectors)
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    """The file's settings over those of the recipe it extends; detectors merge key by key."""
+    own = tomllib.loads(read_text(path, _MAX_CHARACTERS))
+    if (parent := own.pop("extends", None)) is None:
+        return own
+    if parent not in shipped_recipes():
+        raise VerifierError(f"{path}: 'extends' must be one of: {', '.join(shipped_recipes())}")
+    inherited = _settings(SHIPPED / f"{parent}.toml")
+    detectors = inherited["detectors"]
+    for name, entry in msgspec.convert(own.get("detectors", {}), dict[str, dict[str, Any]]).items():
+        base = detectors.get(name, {})
+        detectors[name] = base | entry if entry.get("kind") in (None, base.get("kind")) else entry
+    merged = inherited | own | {"detectors": detectors}
+    return {key: value for key, value in merged.items() if value is not False}
