@@ -1,0 +1,3 @@
+from pan_verifier.cli import main
+
+main()
