@@ -118,7 +118,7 @@ class Jury:
         if shortcut:
             pair = (shortcut.clear_pair, shortcut.clear_pair)
             below, above = shortcut.clear_text if size == 1 and shortcut.clear_text else pair
-            clear = (margins[:deciding] < -below).all(0) | (margins[:deciding] > above).all(0)
+            clear &= (margins[:deciding] < -below).all(0) | (margins[:deciding] > above).all(0)
 
         def verdict(index: int) -> Verdict:
             if not explain:

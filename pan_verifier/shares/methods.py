@@ -46,8 +46,8 @@ def believe(units: Units, settings: Documents, *, draw: bool = True) -> Posterio
 
 
 def suspicion(units: Units, posterior: Posterior) -> float:
-    """What the alarm is set on. A long text has more places to look odd by chance."""
-    return posterior.log_odds / math.sqrt(max(1, units.words.sum() / _TYPICAL_WORDS))
+    """What the alarm is set on. Evidence piles up with length, for an unusual human style too."""
+    return posterior.log_odds / max(1, int(units.words.sum()) / _TYPICAL_WORDS)
 
 
 def spread(posterior: Posterior) -> tuple[float, float, float]:

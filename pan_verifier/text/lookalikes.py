@@ -15,6 +15,7 @@ _ASCII_TWINS = {"I": "l", "1": "l", "|": "l", "0": "O", "`": "'"}
 
 _WORD = regex.compile(r"[\p{L}\d|\x01]+")
 _STROKES = frozenset("lI1|" + STROKE)
+_ROUNDS = frozenset("0O")
 _LOWER_AFTER_L = frozenset("aeiouyäöüé")
 
 
@@ -63,10 +64,10 @@ def restore_ascii(text: str, *, disguised: bool) -> str:
 
 
 def _restore_strokes_and_rounds(word: str) -> str:
-    if _STROKES.isdisjoint(word) and "0" not in word and "O" not in word:
+    if _STROKES.isdisjoint(word) and _ROUNDS.isdisjoint(word):
         return word
-    certain = [char for char in word if char not in _STROKES and char not in "0O"]
-    if (word[0].isdigit() and not certain) or _is_number(word, certain):
+    certain = [char for char in word if char not in _STROKES and char not in _ROUNDS]
+    if _is_number(word, certain):
         return "".join("1" if c in _STROKES else "0" if c == "O" else c for c in word)
     if any(char.isdigit() for char in certain):
         return word.replace(STROKE, "1")
@@ -79,17 +80,17 @@ def _restore_strokes_and_rounds(word: str) -> str:
             starts_as_l = word[1:2] in _LOWER_AFTER_L
             char = "l" if lower_case and (index > 0 or starts_as_l) else "I"
         letters.append(char)
-    # "All", "Ill": capitals and strokes alone give no case to go by.
+    # A capital and two strokes give no case to go by.
     restored = "".join(letters)
     return {"AII": "All", "OII": "Oil"}.get(restored, restored)
 
 
 def _is_number(word: str, certain: list[str]) -> bool:
-    """Digits with at most a suffix, as in 1990s or 21st; or strokes and rounds with a zero."""
+    """Digits with at most a suffix, as in 1990s or 21st; or only strokes and rounds, as in lOO."""
     if not certain:
-        return "0" in word or word[1:2] == "O"
-    return (certain[0].isdigit() and not word[0].isupper()) or (
-        certain[-1].isdigit() and word[0] == "I"
+        return word[0].isdigit() or "0" in word or word[1:2] == "O"
+    return (
+        certain[-1].isdigit() if word[0] == "I" else certain[0].isdigit() and not word[0].isupper()
     )
 
 

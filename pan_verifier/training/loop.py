@@ -103,7 +103,7 @@ def fit(
 def _has_bf16(device: torch.device) -> bool:
     """Emulated bf16 is far slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

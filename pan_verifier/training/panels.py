@@ -40,7 +40,7 @@ def _two(values: Floats) -> ByLength:
 
 
 def _signs(count: int) -> Floats:
-    return np.arange(count) % 2 * 2.0 - 1
+    return np.resize([-1.0, 1.0], count)
 
 
 def fit_voter(groups: Sequence[Sequence[str]], scores: Scores, lengths: Floats) -> Voter:
@@ -82,7 +82,7 @@ def fit_confidence(panel: Panel, odds: Floats, lengths: Floats, false_alarms: fl
         panel,
         pair_slope=_two(logistic(np.column_stack(columns), 2)),
         text_threshold=threshold,
-        text_slopes=fit_text_slopes(odds - threshold, np.arange(odds.shape[1]) % 2.0),
+        text_slopes=fit_text_slopes(odds - threshold, np.resize([0.0, 1.0], odds.shape[1])),
     )
     banded = [replace(panel, pair_undecided=band) for band in _UNDECIDED_BANDS]
     return max(

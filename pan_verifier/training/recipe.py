@@ -207,6 +207,15 @@ def _settings(path: Path) -> dict[str, Any]:
     detectors = inherited["detectors"]
     for name, entry in msgspec.convert(own.get("detectors", {}), dict[str, dict[str, Any]]).items():
         base = detectors.get(name, {})
-        detectors[name] = base | entry if entry.get("kind") in (None, base.get("kind")) else entry
-    merged = inherited | own | {"detectors": detectors}
-    return {key: value for key, value in merged.items() if value is not False}
+        same_kind = entry.get("kind") in (None, base.get("kind"))
+        detectors[name] = _over(base, entry) if same_kind else entry
+    return _over(inherited, own) | {"detectors": detectors}
+
+
+def _over(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """TOML has no null, so `false` drops an inherited table."""
+    return {
+        key: value
+        for key, value in (inherited | own).items()
+        if value is not False or not isinstance(inherited.get(key), dict)
+    }

@@ -32,7 +32,7 @@ _TEXTS_AT_ONCE = 2000
 def fit_vectoriser(texts: Sequence[str], recipe: TfidfRecipe, max_tokens: int) -> Vectoriser:
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel()
-    trainer = trainers.BpeTrainer(  # type: ignore[no-untyped-call]
+    trainer = trainers.BpeTrainer(
         vocab_size=recipe.vocabulary,
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
@@ -112,7 +112,7 @@ def train_tfidf(
     ensemble = VotingClassifier(members, voting="soft", flatten_transform=False)
     ensemble.fit(matrix(texts), np.arange(len(texts)) % 2)
     chances = ensemble.transform(matrix(dev_texts))[..., 1]
-    truth = np.arange(len(dev_texts)) % 2.0
+    truth = np.resize([0.0, 1.0], len(dev_texts))
     ensemble.weights = max(
         itertools.product(_WEIGHT_CHOICES, repeat=len(members)),
         key=lambda weights: roc_auc(truth, np.average(chances, 0, weights)) or 0,
@@ -125,7 +125,7 @@ def train_tfidf(
 
 
 def _store(vectoriser: Vectoriser, ensemble: VotingClassifier, files: dict[str, Path]) -> None:
-    arrays = {"keys": vectoriser.keys, "idf": vectoriser.idf.astype(np.float16)}
+    arrays: dict[str, Any] = {"keys": vectoriser.keys, "idf": vectoriser.idf.astype(np.float16)}
     for member, fitted in ensemble.named_estimators_.items():
         if member in TREE_FILES:
             arrays["tree-columns"] = fitted[0].get_support(indices=True)
