@@ -5,6 +5,7 @@ Dynamic int8 takes its scales from everything in a call, so a text must have the
 
 import functools
 import logging
+import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -61,6 +62,8 @@ class OnnxRuntime:
         from pan_verifier.detectors.runtimes.convert import convert
 
         convert(self._blueprint, folder / NETWORK, folder / TOKENIZER)
+        for path in folder.iterdir():  # onnx writes weights that only their owner can read
+            shutil.copymode(folder / TOKENIZER, path)
 
     @functools.cached_property
     def _loaded(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
@@ -80,7 +83,10 @@ class OnnxRuntime:
         try:
             loading = self._pool.submit(Tokenizer.from_file, str(self._folder / TOKENIZER))
             session = onnxruntime.InferenceSession(
-                self._folder / NETWORK, options, providers=["CPUExecutionProvider"]
+                self._folder / NETWORK,
+                options,
+                providers=["CPUExecutionProvider"],
+                disabled_optimizers=["SkipLayerNormFusion"],  # slower than the two steps it fuses
             )
             tokenizer = loading.result()
         except Exception as error:  # both libraries raise bare exceptions
