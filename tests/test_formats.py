@@ -47,10 +47,11 @@ def test_only_a_newline_ends_a_record(tmp_path):
     assert case.texts == ("a\u2028b\x85c\x0cd",)
 
 
-def test_a_character_across_the_sniffed_head_survives(tmp_path):
-    for padding in ("", "x", "xx"):
-        text = padding + "語" * 400_000
-        assert cases_in(tmp_path, f'{{"id": 1, "text": "{text}"}}')[0].texts == (text,)
+@pytest.mark.parametrize("damage", [b"\xc3", b"\xe2\x81"])
+def test_a_line_cut_inside_a_character_spoils_no_other(tmp_path, damage):
+    broken, sound, _ = cases_in(tmp_path, b'{"id": 1, "text": "a' + damage + b"\n" + CLEAN.encode())
+    assert "line 1" in broken.problem
+    assert sound.texts == (RECORDS[0]["text"],)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ def test_a_gzip_bomb_is_refused_under_a_cap(tmp_path, process):
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
     run = process("evaluate", bomb, bomb, preexec_fn=cap, env={"OPENBLAS_NUM_THREADS": "1"})
-    assert b"line 1: longer than 64,000,000" in run.communicate()[1]
+    assert b"line 1: longer than 64 MB" in run.communicate()[1]
     assert run.returncode == 2
 
 

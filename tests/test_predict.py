@@ -43,7 +43,7 @@ def wait_for_answers(out, run):
 def test_answers_as_tira_asks(cli, dataset, truth, pairs, model, verifier, out):
     variables = {"inputDataset": str(dataset.parent), "outputDir": str(out)}
     assert cli("predict", "--model", model, env=variables).exit_code == 0
-    assert [path.name for path in out.iterdir()] == ["predictions.jsonl"]
+    assert [path.name for path in out.glob("[!.]*")] == ["predictions.jsonl"]
     assert answers(out) == [
         {"id": pair["id"], "is_human": verifier.compare(pair["text1"], pair["text2"])}
         for pair in pairs
@@ -102,8 +102,9 @@ def test_a_stopped_run_resumes(cli, process, large, model, verifier, out, how):
     large.write_bytes(original + b"\n")
     assert cli("predict", large, out, "--model", model, "--resume").exit_code == 2
     large.write_bytes(original)
-    assert cli("predict", large, out, "--model", model, "--resume").exit_code == 0
-    assert [line["id"] for line in answers(out)] == list(range(6000))
+    for _ in range(2):
+        assert cli("predict", large, out, "--model", model, "--resume").exit_code == 0
+        assert [line["id"] for line in answers(out)] == list(range(6000))
 
 
 def test_a_full_disk_leaves_whole_lines(process, large, model, verifier, out):

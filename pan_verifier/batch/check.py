@@ -11,7 +11,8 @@ from pan_verifier.detectors.kinds import is_converted
 from pan_verifier.errors import VerifierError
 from pan_verifier.formats.answers import read_truth, some_ids
 from pan_verifier.formats.cases import Id, find_datasets, read_cases
-from pan_verifier.formats.records import is_id, read_rows, where
+from pan_verifier.formats.files import where
+from pan_verifier.formats.records import is_id, read_rows
 from pan_verifier.metrics import roc_auc
 
 _FLIPPED_BELOW = 0.4

@@ -11,7 +11,7 @@ from pan_verifier.errors import VerifierError
 from pan_verifier.storage.atomic import refuse_to_overwrite, sole_writer, write_text
 
 PREDICTIONS = "predictions.jsonl"
-_UNFINISHED = ".unfinished"
+_NOTE = ".predictions.run"
 
 log = logging.getLogger(__name__)
 
@@ -32,16 +32,14 @@ def to_stdout() -> Sink:
 @contextmanager
 def to_folder(folder: Path, inputs: list[Path], fingerprint: str, resume: bool) -> Iterator[Sink]:
     """`fingerprint` stands for the input, the model and the options."""
-    path, note = folder / PREDICTIONS, folder / _UNFINISHED
+    path, note = folder / PREDICTIONS, folder / _NOTE
     refuse_to_overwrite(path, *inputs)
     with sole_writer(path):
         if others := [file.name for file in folder.glob("*.jsonl") if file != path]:
             log.warning("%s also holds %s, but TIRA expects one JSONL file", folder, others[0])
         answered = size = 0
         if resume and path.exists():
-            if not note.exists():
-                raise VerifierError(f"{folder} holds no unfinished run; leave out --resume")
-            if note.read_text() != fingerprint:
+            if not note.exists() or note.read_text() != fingerprint:
                 raise VerifierError(
                     "cannot resume: the input, the model or an option has changed; "
                     "leave out --resume to start again"
@@ -63,7 +61,6 @@ def to_folder(folder: Path, inputs: list[Path], fingerprint: str, resume: bool) 
                 size += len(lines)
 
             yield Sink(write, answered)
-        note.unlink()
 
 
 def _whole_lines(path: Path) -> tuple[int, int]:

@@ -10,7 +10,8 @@ import numpy as np
 from pan_verifier.errors import VerifierError
 from pan_verifier.formats.answers import id_of
 from pan_verifier.formats.cases import Id
-from pan_verifier.formats.records import read_sound_rows, where
+from pan_verifier.formats.files import where
+from pan_verifier.formats.records import read_sound_rows
 from pan_verifier.metrics import Measures, ratio
 
 Line = TypeVar("Line")

@@ -10,8 +10,8 @@ import numpy as np
 
 from pan_verifier.errors import VerifierError
 from pan_verifier.formats.cases import PAIR_KEY, SINGLE_KEY, Id
-from pan_verifier.formats.files import name_of
-from pan_verifier.formats.records import Fields, Row, is_id, read_sound_rows, where
+from pan_verifier.formats.files import name_of, where
+from pan_verifier.formats.records import Fields, Row, is_id, read_sound_rows
 from pan_verifier.odds import Floats
 
 # For each edition: the truth's fields that name a slice, and their keys in the evaluation.

@@ -63,9 +63,9 @@ def _case(path: Path, row: Row, answer_key: str) -> Case:
     identifier = row.fields.get("id")
     if row.problem or not records.is_id(identifier):
         problem = row.problem or "'id' is missing, or neither a string nor a number"
-        return Case(None, answer_key, (), f"{records.where(path, row.line)}: {problem}")
+        return Case(None, answer_key, (), f"{files.where(path, row.line)}: {problem}")
     for name in TEXT_KEYS[answer_key]:
         if not isinstance(row.fields.get(name), str):
-            problem = f"{records.where(path, row.line)}: '{name}' is missing or not a string"
+            problem = f"{files.where(path, row.line)}: '{name}' is missing or not a string"
             return Case(identifier, answer_key, (), problem)
     return Case(identifier, answer_key, tuple(row.fields[name] for name in TEXT_KEYS[answer_key]))

@@ -63,13 +63,13 @@ def _samples(path: Path, default_label: int | None, generator: str = "") -> Iter
     for row in records.read_sound_rows(path):
         fields = records.plain_keys(row.fields)
         fields = {name: fields.get(alias) for name, alias in _ALIASES.items()} | fields
-        place = records.where(path, row.line)
+        place = files.where(path, row.line)
         if "text" not in fields or not isinstance(text := fields["text"] or "", str):
             raise VerifierError(f"{place}: 'text' is missing or not a string")
         if not text.strip():
             continue
         given = "" if fields["label"] is None or generator else str(fields["label"]).strip()
-        label = label_of(given.replace(",", ".")) if given else default_label
+        label = label_of(given) if given else default_label
         if label is None:
             found = f"is {given!r:.40}" if given else "is missing"
             raise VerifierError(f"{place}: 'label' {found}; use 0 or human, and 1, machine or AI")

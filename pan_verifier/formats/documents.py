@@ -13,7 +13,7 @@ _HTML = (".html", ".htm")
 _IN_FOLDERS = (*_PLAIN, *_HTML, ".docx", ".pdf", ".jsonl")
 # Somebody's essay, which must not be passed over in silence.
 _TO_CONVERT = (".doc", ".odt", ".rtf", ".pages")
-_MAX_MARKUP_CHARACTERS = 50_000_000
+_MAX_FILE_BYTES = 100_000_000
 
 
 class Document(NamedTuple):
@@ -71,7 +71,7 @@ def _text_of(path: Path) -> str:
         return extraction.from_docx(path)
     if suffix == ".pdf":
         return extraction.from_pdf(path)
-    text = files.read_text(path, _MAX_MARKUP_CHARACTERS)
+    text = files.read_text(path, _MAX_FILE_BYTES)
     if "\0" in text or text.startswith(("%PDF-", "{\\rtf")):
         raise VerifierError(f"{files.name_of(path)} is not plain text; give it its true suffix")
     return extraction.from_html(text) if suffix in _HTML else text

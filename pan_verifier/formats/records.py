@@ -6,18 +6,20 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 import jsonlines
 
 from pan_verifier.errors import VerifierError, require
 from pan_verifier.formats import files
+from pan_verifier.formats.files import where
 from pan_verifier.storage.atomic import staged
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 
 _DELIMITERS = ",;\t"
 _MAX_TITLE_ROWS = 20
+_MAX_ARRAY_CHARACTERS = 256_000_000
 _JSON = json.JSONDecoder(strict=False)  # tabs and form feeds pasted into a text are still text
 
 Fields = dict[str, Any]
@@ -31,10 +33,6 @@ class Row(NamedTuple):
     problem: str | None = None
 
 
-def where(path: Path, line: int) -> str:
-    return f"{files.name_of(path)}, line {line}"
-
-
 def read_rows(path: Path) -> Iterator[Row]:
     suffix = files.suffix_of(path)
     if suffix == ".parquet":
@@ -42,8 +40,7 @@ def read_rows(path: Path) -> Iterator[Row]:
     elif suffix in (".csv", ".tsv"):
         yield from _csv_rows(path)
     else:
-        with files.open_text(path) as stream:
-            yield from _json_rows(stream, path)
+        yield from _json_rows(path)
 
 
 def read_sound_rows(path: Path) -> Iterator[Row]:
@@ -81,22 +78,19 @@ def _loads(text: str | bytes) -> Any:
         raise ValueError("nested too deeply") from error
 
 
-def _json_rows(stream: TextIO, path: Path) -> Iterator[Row]:
+def _json_rows(path: Path) -> Iterator[Row]:
     pending: list[str] = []
     reader = jsonlines.Reader(iter(pending.pop, None), loads=_loads)
+    lines = files.read_lines(path)
     first = True
-    for number in itertools.count(1):
-        line = stream.readline(files.MAX_LINE_CHARACTERS + 1)
-        if not line:
-            return
-        if len(line) > files.MAX_LINE_CHARACTERS:
-            raise VerifierError(
-                f"{where(path, number)}: longer than {files.MAX_LINE_CHARACTERS:,} characters"
-            )
+    for number, line in enumerate(lines, 1):
+        if line is None:
+            yield Row(number, {}, files.NOT_TEXT)
+            continue
         if not (line := line.strip(" \t\r\n\ufeff\x1a\xa0")):
             continue
         if first and (line == "[" or line.replace(" ", "", 9).startswith(("[{", "[]"))):
-            yield from _array_rows("\n" * (number - 1) + line + "\n", stream, path)
+            yield from _array_rows(itertools.chain(["\n" * (number - 1), line, "\n"], lines), path)
             return
         first = False
         pending.append(line)
@@ -107,10 +101,17 @@ def _json_rows(stream: TextIO, path: Path) -> Iterator[Row]:
             yield Row(number, {}, f"not a JSON object on one line ({cause})")
 
 
-def _array_rows(start: str, stream: TextIO, path: Path) -> Iterator[Row]:
+def _array_rows(lines: Iterable[str | None], path: Path) -> Iterator[Row]:
     """An array's items count as its lines."""
+    whole = io.StringIO()
     try:
-        items = _loads(start + files.read_rest(stream, path))
+        for line in lines:
+            if line is None:
+                raise ValueError(files.NOT_TEXT)
+            whole.write(line)
+            if whole.tell() > _MAX_ARRAY_CHARACTERS:
+                raise ValueError(f"over {_MAX_ARRAY_CHARACTERS // 10**6} MB; save it as JSONL")
+        items = _loads(whole.getvalue())
     except ValueError as error:
         raise VerifierError(f"{files.name_of(path)} is not a valid JSON array: {error}") from error
     for number, item in enumerate(items, 1):
@@ -119,7 +120,7 @@ def _array_rows(start: str, stream: TextIO, path: Path) -> Iterator[Row]:
 
 def _csv_rows(path: Path) -> Iterator[Row]:
     lines = list(io.StringIO(files.read_text(path), newline=""))
-    csv.field_size_limit(files.MAX_LINE_CHARACTERS)
+    csv.field_size_limit(files.MAX_LINE_BYTES)
     skipped, delimiter = _find_header(lines, path)
     reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
     header = [name.strip().lower() for name in next(reader)]

@@ -22,7 +22,7 @@ from pan_verifier.storage.specs import (
 )
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
-_MAX_CHARACTERS = 1_000_000
+_MAX_BYTES = 1_000_000
 
 Positive = Annotated[float, Meta(gt=0)]
 Rate = Annotated[float, Meta(gt=0, lt=1)]
@@ -198,7 +198,7 @@ def read_recipe(name_or_file: str | Path) -> Recipe:
 
 def _settings(path: Path) -> dict[str, Any]:
     """The file's settings over those of the recipe it extends; detectors merge key by key."""
-    own = tomllib.loads(read_text(path, _MAX_CHARACTERS))
+    own = tomllib.loads(read_text(path, _MAX_BYTES))
     if (parent := own.pop("extends", None)) is None:
         return own
     if parent not in shipped_recipes():
