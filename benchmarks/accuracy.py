@@ -23,6 +23,7 @@ from pan_verifier.formats.cases import read_cases
 from pan_verifier.formats.corpus import read_corpus
 from pan_verifier.formats.records import read_rows, write_records
 from pan_verifier.progress import no_progress
+from pan_verifier.storage.manifest import Voter
 from pan_verifier.training.builders import mixed_lines
 from pan_verifier.training.matching import Matcher
 from pan_verifier.training.recalibration import recalibrate
@@ -75,7 +76,7 @@ def voters(options):
     panel = full.model.manifest.panel
     systems = [("vote, no shortcuts", full, "vote"), ("published rule", full, "label")]
     for name, voter in panel.voters.items():
-        bare = replace(voter, weights={name: voter.weights[name]})
+        bare = Voter.of(name)
         for title, alone in ((f"{name} voter", voter), (f"{name} encoder alone", bare)):
             systems.append(
                 (title, variant(full, panel=replace(panel, voters={name: alone})), "vote")

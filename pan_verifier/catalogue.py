@@ -90,7 +90,7 @@ def _classifier(checkpoint: Checkpoint, machine_label: str | None) -> Model:
     )
     if positions < spec.max_tokens:
         spec = replace(spec, max_tokens=positions - 2)  # RoBERTa's kind reserves two
-    panel = Panel(voters={"classifier": Voter(weights={"classifier": (1.0, 1.0)})})
+    panel = Panel(voters={"classifier": Voter.of("classifier")})
     return Model(folder, Manifest(detectors={"classifier": spec}, panel=panel))
 
 

@@ -62,7 +62,7 @@ class Jury:
     ) -> Floats:
         """What the panel's first `voters` voters make of normalised texts."""
         chosen = list(panel.voters.values())[:voters]
-        needed = dict.fromkeys(name for voter in chosen for name in voter.weights)
+        needed = dict.fromkeys(name for voter in chosen for name in voter.detectors)
         scores = {name: self.detector(name).score(texts, tokens) for name in needed}
         odds = voting.log_odds(chosen, scores, voting.length_scale(texts))
         if not np.isfinite(odds).all():

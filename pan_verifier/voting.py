@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pan_verifier.odds import Floats, sigmoid
-from pan_verifier.storage.manifest import ByLength, Panel, Voter
+from pan_verifier.storage.manifest import ByLength, Panel, Sum, Voter
 from pan_verifier.text.evidence import count_words
 
 UNDECIDED = 0.5
@@ -28,15 +28,11 @@ def at_length(value: ByLength, lengths: Floats) -> Floats:
 
 
 def log_odds(voters: Sequence[Voter], scores: Mapping[str, Floats], lengths: Floats) -> Floats:
-    return np.array(
-        [
-            sum(
-                (at_length(weight, lengths) * scores[name] for name, weight in v.weights.items()),
-                at_length(v.bias, lengths),
-            )
-            for v in voters
-        ]
-    )
+    def total(part: Sum) -> Floats:
+        terms = (at_length(weight, lengths) * scores[name] for name, weight in part.weights.items())
+        return sum(terms, at_length(part.bias, lengths))
+
+    return np.array([np.logaddexp.reduce([total(part) for part in v.sums]) for v in voters])
 
 
 def quorum(panel: Panel) -> int:

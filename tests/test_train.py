@@ -61,7 +61,7 @@ def test_hybrid_paper_recipe(train_with, checkpoints):
     head = 'extends = "hybrid-paper"\ncalibration.pairs = 20\ndetectors.tfidf.trees = 5'
     folder, _ = train_with("\n".join([head, *sections]))
     assert_tells_pairs_apart(folder)
-    weights = find_model(folder).manifest.panel.voters["hybrid"].weights
+    weights = find_model(folder).manifest.panel.voters["hybrid"].sums[0].weights
     assert len({weights[f"deberta-{n}"] for n in range(1, 13)}) == 1
     text = [tiny.text(0, sentences=30)]
     on_onnx, on_torch = (

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from pathlib import Path
 
@@ -87,6 +88,7 @@ def _has_weights(folder: Path) -> bool:
 def _folder(checkpoint: Checkpoint) -> Path:
     if is_local(checkpoint):
         return Path(checkpoint.name)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 

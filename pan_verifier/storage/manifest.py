@@ -16,11 +16,26 @@ ByLength = tuple[float, float]
 Method = Literal["tagger", "bayes"]
 
 
-class Voter(Record, kw_only=True, frozen=True):
+class Sum(Record, kw_only=True, frozen=True):
     """Log-odds for machine: a weighted sum of detectors' scores."""
 
     weights: Annotated[dict[Name, ByLength], Meta(min_length=1)]
     bias: ByLength = (0.0, 0.0)
+
+
+class Voter(Record, kw_only=True, frozen=True):
+    """Adds up the odds of its sums. Each can stand for one way of being machine-written."""
+
+    sums: Annotated[list[Sum], Meta(min_length=1)]
+
+    @classmethod
+    def of(cls, detector: str) -> "Voter":
+        """A voter that takes one detector's score as it is."""
+        return cls(sums=[Sum(weights={detector: (1.0, 1.0)})])
+
+    @property
+    def detectors(self) -> list[str]:
+        return [name for part in self.sums for name in part.weights]
 
 
 class Panel(Record, kw_only=True, frozen=True):
@@ -35,7 +50,7 @@ class Panel(Record, kw_only=True, frozen=True):
 
     @property
     def detectors(self) -> list[str]:
-        return list(dict.fromkeys(name for v in self.voters.values() for name in v.weights))
+        return list(dict.fromkeys(name for v in self.voters.values() for name in v.detectors))
 
 
 class Shortcut(Record, kw_only=True, frozen=True):

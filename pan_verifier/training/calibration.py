@@ -19,7 +19,7 @@ from pan_verifier.storage.manifest import Panel, Shortcut
 from pan_verifier.text.evidence import SCRIPTS, why_no_evidence
 from pan_verifier.training import panels
 from pan_verifier.training.matching import crops
-from pan_verifier.training.recipe import Recipe
+from pan_verifier.training.recipe import Recipe, names_in
 
 _PAIRS_PER_TEXT = 2
 _TEXTS_AT_ONCE = 256
@@ -31,6 +31,11 @@ def held_out_texts(samples: Sequence[Sample], recipe: Recipe) -> list[str]:
     """Normalised texts that alternate human and machine, in pairs that can be judged."""
     count = min(recipe.calibration.pairs, _PAIRS_PER_TEXT * len(samples))
     texts = crops(samples, recipe.calibration.weights, count, random.Random(recipe.seed))
+    hard = [sample for sample in samples if sample.generator in recipe.calibration.hard_generators]
+    topics = {sample.topic for sample in hard}
+    if hard and (partners := [s for s in samples if s.label == 0 and s.topic in topics]):
+        count = min(recipe.calibration.hard_pairs, _PAIRS_PER_TEXT * len(hard))
+        texts += crops(hard + partners, {}, count, random.Random(recipe.seed))
     pairs = chunks(map(prepare, texts), 2)
     kept = [t for pair in pairs if not any(why_no_evidence(t, SCRIPTS) for t in pair) for t in pair]
     if not kept:
@@ -66,21 +71,18 @@ class Scorer:
 
 def fit_panels(scorer: Scorer, recipe: Recipe) -> tuple[Panel, tuple[Shortcut, ...]]:
     def fit(without: Sequence[str], tokens: int | None, early: bool) -> tuple[Panel, Floats]:
-        groups = {
-            voter: [kept for group in terms if (kept := [n for n in group if n not in without])]
-            for voter, terms in recipe.groups().items()
-        }
-        names = [name for terms in groups.values() for group in terms for name in group]
-        rate = recipe.calibration.false_alarms
-        return panels.fit_panel(groups, scorer.scores(names, tokens), scorer.lengths, rate, early)
+        groups, rate = recipe.groups(without), recipe.calibration.false_alarms
+        scores = scorer.scores(names_in(groups), tokens)
+        return panels.fit_panel(groups, scores, scorer.lengths, rate, early)
 
+    full = fit((), None, False)
     shortcuts = [
-        panels.fit_shortcut(*fit(plan.without, plan.tokens, True), plan.tokens, plan.errors)
+        panels.fit_shortcut(fit(plan.without, plan.tokens, True), full, plan.tokens, plan.errors)
         for plan in recipe.shortcuts
     ]
     if None in shortcuts:
         log.info("the dev set is too small to vouch for shortcuts, so the model takes none")
-    return fit((), None, False)[0], tuple(filter(None, shortcuts))
+    return full[0], tuple(filter(None, shortcuts))
 
 
 def measure(scorer: Scorer, panel: Panel) -> dict[str, Measures]:

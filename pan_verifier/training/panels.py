@@ -1,6 +1,6 @@
 """Fits a panel to detectors' scores on texts that alternate human and machine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -8,9 +8,11 @@ from scipy.optimize import minimize
 
 from pan_verifier import metrics, voting
 from pan_verifier.odds import Floats, sigmoid
-from pan_verifier.storage.manifest import ByLength, Panel, Shortcut, Voter
+from pan_verifier.storage.manifest import ByLength, Panel, Shortcut, Sum, Voter
+from pan_verifier.training.recipe import Groups
 
-_RIDGE = 1.0
+_RIDGE = 0.2
+_FIRST_GUESS = 1.0
 # No fit may silence a detector or turn it round.
 _LEAST_WEIGHT = 1e-3
 _UNDECIDED_BANDS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -18,17 +20,31 @@ _UNDECIDED_BANDS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
 Scores = Mapping[str, Floats]
 
 
-def logistic(signed: Floats, positive: int) -> Floats:
-    """Weights that make `signed @ weights` large; the first `positive` of them stay above zero."""
+def _minimise(loss: Callable[[Floats], tuple[float, Floats]], positive: Sequence[bool]) -> Floats:
+    """The best weights under a ridge, for a loss that also gives its gradient."""
+
+    def penalised(weights: Floats) -> tuple[float, Floats]:
+        value, gradient = loss(weights)
+        return value + _RIDGE * float(weights @ weights) / 2, gradient + _RIDGE * weights
+
+    bounds = [(_LEAST_WEIGHT if flag else None, None) for flag in positive]
+    fitted = minimize(penalised, np.full(len(bounds), _FIRST_GUESS), jac=True, bounds=bounds)
+    return np.asarray(fitted.x, np.float64)
+
+
+def _log_loss(margins: Floats) -> tuple[float, Floats]:
+    """For margins that should be large: the loss, and its slope in each."""
+    return float(np.logaddexp(0, -margins).sum()), -sigmoid(-margins)
+
+
+def _slopes(signed: Floats) -> tuple[float, float]:
+    """The two positive weights that make `signed @ weights` the best log-odds."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        margins = signed @ weights
-        value = np.logaddexp(0, -margins).sum() + _RIDGE * (weights @ weights) / 2
-        return float(value), _RIDGE * weights - sigmoid(-margins) @ signed
+        value, slopes = _log_loss(signed @ weights)
+        return value, slopes @ signed
 
-    bounds = [(_LEAST_WEIGHT if at < positive else None, None) for at in range(signed.shape[1])]
-    start = np.full(signed.shape[1], _LEAST_WEIGHT)
-    return np.asarray(minimize(loss, start, jac=True, bounds=bounds).x, np.float64)
+    return _two(_minimise(loss, [True, True]))
 
 
 def _by_length(values: Floats, lengths: Floats) -> list[Floats]:
@@ -39,35 +55,53 @@ def _two(values: Floats) -> ByLength:
     return float(values[0]), float(values[1])
 
 
-def _signs(count: int) -> Floats:
-    return np.resize([-1.0, 1.0], count)
+class _Design:
+    """One sum's standardised scores, each as a column for short texts and one for long ones."""
+
+    def __init__(self, groups: list[list[str]], scores: Scores, lengths: Floats) -> None:
+        self._groups = groups
+        means = np.array([np.mean([scores[name] for name in group], 0) for group in groups])
+        self._centres, self._scales = means.mean(1), means.std(1).clip(min=1e-9)
+        rows = [*((means.T - self._centres) / self._scales).T, np.ones_like(lengths)]
+        self.matrix = np.column_stack([part for row in rows for part in _by_length(row, lengths)])
+        self.positive = [True] * 2 * len(groups) + [False] * 2
+
+    def to_sum(self, fitted: Floats) -> Sum:
+        slopes = fitted[:-2].reshape(-1, 2) / self._scales[:, None]
+        weights = {
+            name: _two(slope / len(group))
+            for group, slope in zip(self._groups, slopes, strict=True)
+            for name in group
+        }
+        return Sum(weights=weights, bias=_two(fitted[-2:] - self._centres @ slopes))
 
 
-def fit_voter(groups: Sequence[Sequence[str]], scores: Scores, lengths: Floats) -> Voter:
-    """One logistic fit serves both jobs: to label each text, and to order each pair."""
-    means = [np.mean([scores[name] for name in group], 0) for group in groups]
-    centres, scales = np.mean(means, 1), np.std(means, 1).clip(min=1e-9)
-    standard = [
-        *((m - c) / s for m, c, s in zip(means, centres, scales, strict=True)),
-        np.ones_like(lengths),
-    ]
-    design = np.column_stack([part for values in standard for part in _by_length(values, lengths)])
-    signed = np.vstack([design * _signs(len(design))[:, None], design[1::2] - design[0::2]])
-    *fitted, bias = logistic(signed, 2 * len(groups)).reshape(-1, 2)
-    slopes = np.array(fitted) / scales[:, None]
-    weights = {
-        name: _two(slope / len(group))
-        for group, slope in zip(groups, slopes, strict=True)
-        for name in group
-    }
-    return Voter(weights=weights, bias=_two(bias - centres @ slopes))
+def fit_voter(sums: Groups, scores: Scores, lengths: Floats) -> Voter:
+    """One fit serves both jobs: to label each text, and to order each pair."""
+    designs = [_Design(groups, scores, lengths) for groups in sums]
+    cuts = np.cumsum([len(design.positive) for design in designs])[:-1]
+    signs = np.resize([-1.0, 1.0], len(lengths))
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        parts = [d.matrix @ w for d, w in zip(designs, np.split(weights, cuts), strict=True)]
+        odds = np.logaddexp.reduce(parts)
+        on_texts, text_slopes = _log_loss(signs * odds)
+        on_pairs, pair_slopes = _log_loss(odds[1::2] - odds[0::2])
+        slopes = signs * (text_slopes + np.repeat(pair_slopes, 2))
+        gradients = [
+            slopes * np.exp(p - odds) @ d.matrix for d, p in zip(designs, parts, strict=True)
+        ]
+        return on_texts + on_pairs, np.concatenate(gradients)
+
+    fitted = _minimise(loss, [flag for design in designs for flag in design.positive])
+    return Voter(sums=[d.to_sum(w) for d, w in zip(designs, np.split(fitted, cuts), strict=True)])
 
 
 def fit_text_slopes(margins: Floats, labels: Floats) -> tuple[float, float]:
     """How fast confidence grows below the threshold and above it. Neither changes a verdict."""
     pooled = voting.pool(margins)
     sides = np.column_stack([pooled.clip(max=0), pooled.clip(min=0)])
-    return _two(logistic(sides * (2 * labels - 1)[:, None], 2))
+    return _slopes(sides * (2 * labels - 1)[:, None])
 
 
 def fit_confidence(panel: Panel, odds: Floats, lengths: Floats, false_alarms: float) -> Panel:
@@ -80,7 +114,7 @@ def fit_confidence(panel: Panel, odds: Floats, lengths: Floats, false_alarms: fl
     columns = _by_length(voting.pool(margins), voting.pair_lengths(lengths))
     panel = replace(
         panel,
-        pair_slope=_two(logistic(np.column_stack(columns), 2)),
+        pair_slope=_slopes(np.column_stack(columns)),
         text_threshold=threshold,
         text_slopes=fit_text_slopes(odds - threshold, np.resize([0.0, 1.0], odds.shape[1])),
     )
@@ -98,7 +132,7 @@ def pair_measures(answers: Floats) -> metrics.Measures:
 
 
 def fit_panel(
-    groups: Mapping[str, Sequence[Sequence[str]]],
+    groups: Mapping[str, Groups],
     scores: Scores,
     lengths: Floats,
     false_alarms: float,
@@ -113,20 +147,22 @@ def fit_panel(
     return fit_confidence(panel, odds, lengths, false_alarms), odds
 
 
-def fit_shortcut(panel: Panel, odds: Floats, tokens: int | None, errors: float) -> Shortcut | None:
-    """The narrowest margins at which at most `errors` of new cases would end here wrongly."""
-    wrong_pairs = voting.pair_margins(odds).min(0)
+def fit_shortcut(
+    early: tuple[Panel, Floats], full: tuple[Panel, Floats], tokens: int | None, errors: float
+) -> Shortcut | None:
+    """The narrowest margins at which at most `errors` of new cases change sides by ending early.
+
+    Both panels come with their log-odds.
+    """
+    (panel, odds), (full_panel, full_odds) = early, full
+    sides = np.sign(voting.pool(voting.pair_margins(full_odds)))
+    flagged = voting.pool(full_odds - full_panel.text_threshold) > 0
     margins = odds - panel.text_threshold
-    limits = [
-        metrics.conformal_threshold(wrong_pairs, errors),
-        metrics.conformal_threshold(-margins[:, 1::2].max(0), errors),
-    ]
-    if limits[0] is None or limits[1] is None:
+    pair = metrics.conformal_threshold((-sides * voting.pair_margins(odds)).min(0), errors)
+    below = metrics.conformal_threshold(np.where(flagged, -margins.max(0), 0), errors)
+    if pair is None or below is None:
         return None  # too few cases to vouch for any margin
-    worst_human = float(margins[:, 0::2].min(0).max())
-    return Shortcut(
-        panel=panel,
-        tokens=tokens,
-        clear_pair=max(0.0, limits[0]),
-        clear_text=(max(0.0, limits[1]), max(0.0, worst_human)),
-    )
+    # No allowance here: a shortcut must not accuse where the full panel would not.
+    above = float(margins.min(0)[~flagged].max(initial=0))
+    clear_text = (max(0.0, below), above)
+    return Shortcut(panel=panel, tokens=tokens, clear_pair=max(0.0, pair), clear_text=clear_text)

@@ -78,7 +78,7 @@ def train(
         ).make_all()
 
         log.info("calibrating on %d pairs", len(dev_texts) // 2)
-        unweighted = Panel(voters={name: Voter(weights={name: (1, 1)}) for name in detectors})
+        unweighted = Panel(voters={name: Voter.of(name) for name in detectors})
         scripts = scripts_of(splits.train)
         manifest = Manifest(
             description=plan.description, scripts=scripts, detectors=detectors, panel=unweighted

@@ -1,6 +1,7 @@
 """A recipe is data that says how to train a model."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -29,10 +30,16 @@ Rate = Annotated[float, Meta(gt=0, lt=1)]
 Tag = Literal["topic", "genre", "source", "kind", "generator", "lang"]
 # How often to draw texts with each value of each tag; 1 unless stated.
 Weights = dict[Tag, dict[str, Annotated[float, Meta(ge=0)]]]
-# Each voter's detectors. An inner list stands for its detectors' mean.
-Voters = dict[
-    Name, Annotated[list[Name | Annotated[list[Name], Meta(min_length=1)]], Meta(min_length=1)]
-]
+# Detectors to weigh and add. An inner list stands for its detectors' mean.
+Terms = Annotated[list[Name | Annotated[list[Name], Meta(min_length=1)]], Meta(min_length=1)]
+# For each of a voter's sums, the groups of detectors that share a weight.
+Groups = list[list[list[str]]]
+
+
+class Either(Record, kw_only=True, frozen=True):
+    """A voter that finds a text machine-written if any one of several sums does."""
+
+    either: Annotated[list[Terms], Meta(min_length=1)]
 
 
 class Distorted(Record, kw_only=True, frozen=True, tag_field="kind"):
@@ -107,10 +114,13 @@ class Calibration(Record, kw_only=True, frozen=True):
     pairs: Count = 2400
     false_alarms: Rate = 0.01
     weights: Weights = {}
+    # Further pairs whose machine text is by one of the generators that detectors find hardest.
+    hard_generators: list[str] = []
+    hard_pairs: Count = 300
 
 
 class ShortcutRecipe(Record, kw_only=True, frozen=True):
-    """`errors` is the share of dev cases that may end here with the wrong answer."""
+    """`errors` is the share of dev cases that may end here against the full panel."""
 
     tokens: Annotated[int, Meta(ge=8)] | None = None
     without: list[Name] = []
@@ -132,23 +142,28 @@ class Recipe(Record, kw_only=True, frozen=True):
     split: tuple[Positive, Positive, Fraction] = (0.9, 0.1, 0.0)
     weights: Weights = {}
     detectors: Annotated[dict[Name, DetectorRecipe], Meta(min_length=1)]
-    voters: Voters = {}
+    voters: dict[Name, Terms | Either] = {}
     calibration: Calibration = Calibration()
     shortcuts: list[ShortcutRecipe] = []
     documents: DocumentsRecipe | None = None
 
-    def groups(self) -> dict[str, list[list[str]]]:
-        """For each voter, the groups of detectors that share a weight. By default each votes."""
+    def groups(self, without: Sequence[str] = ()) -> dict[str, Groups]:
+        """Each voter's detectors. By default, each detector is a voter."""
         tagger = self.documents and self.documents.tagger
         voters = self.voters or {name: [name] for name in self.detectors if name != tagger}
+
+        def kept(terms: Terms) -> list[list[str]]:
+            groups = ([term] if isinstance(term, str) else term for term in terms)
+            return list(filter(None, ([n for n in group if n not in without] for group in groups)))
+
         return {
-            voter: [[term] if isinstance(term, str) else term for term in terms]
-            for voter, terms in voters.items()
+            name: list(filter(None, map(kept, v.either if isinstance(v, Either) else [v])))
+            for name, v in voters.items()
         }
 
     def used(self) -> list[str]:
         """The detectors to make, each after the one that it starts from."""
-        names = [name for groups in self.groups().values() for group in groups for name in group]
+        names = names_in(self.groups())
         names += [self.documents.tagger] if self.documents and self.documents.tagger else []
         starts = [getattr(self.detectors.get(name), "start_from", None) for name in names]
         return list(dict.fromkeys([*filter(None, starts), *names]))
@@ -158,12 +173,16 @@ class Recipe(Record, kw_only=True, frozen=True):
         if unknown := set(self.used() + left_out) - self.detectors.keys():
             raise ValueError(f"'{min(unknown)}' is not among the detectors")
         for shortcut in self.shortcuts:
-            for voter, groups in self.groups().items():
-                if all(name in shortcut.without for group in groups for name in group):
+            for voter, groups in self.groups(shortcut.without).items():
+                if not groups:
                     raise ValueError(f"a shortcut leaves the voter '{voter}' no detector")
         tagger = self.documents and self.documents.tagger
         if tagger and not isinstance(self.detectors[tagger], EncoderRecipe | Reuse):
             raise ValueError("the tagger must be an encoder")
+
+
+def names_in(voters: dict[str, Groups]) -> list[str]:
+    return [name for sums in voters.values() for groups in sums for g in groups for name in g]
 
 
 def shipped_recipes() -> list[str]:
