@@ -1,4 +1,3 @@
-import itertools
 import json
 
 import numpy as np
@@ -12,19 +11,24 @@ from pan_verifier.shares import posterior
 HUMAN, MACHINE = tiny.text(0, 500, 60), tiny.text(1, 500, 60)
 
 
-@given(st.lists(st.floats(-4, 4), min_size=1, max_size=6))
-def test_the_chain_agrees_with_trying_every_path(values):
-    count = len(values)
-    units = posterior.Units(np.array(values), np.ones(count, int), np.arange(count))
-    paths = np.array(list(itertools.product([0, 1], repeat=count)))
-    switches = np.abs(np.diff(paths)).sum(1)
-    prior = 0.4 * 0.5 * 0.12**switches * 0.88 ** (count - 1 - switches)
-    prior[0] += 0.4
-    prior[-1] += 0.2
-    belief = prior * np.exp(paths @ values)
-    result = posterior.in_runs(units, units.scores)
-    assert result.machine == pytest.approx(belief @ paths / belief.sum())
-    assert result.shares.mean() == pytest.approx(result.machine.mean(), abs=0.08)
+@given(st.lists(st.floats(-4, 4), min_size=1, max_size=40))
+def test_draws_agree_with_the_units_probabilities(values):
+    words = np.arange(len(values)) % 5 + 1
+    for update in (posterior.in_runs, posterior.independent):
+        result = update(words, np.array(values))
+        expected = np.average(result.machine, weights=words)
+        assert result.shares.mean() == pytest.approx(expected, abs=0.06)
+
+
+def test_doubt_is_shared_along_a_run():
+    shares = posterior.in_runs(np.full(60, 6), np.zeros(60)).shares
+    assert np.quantile(shares, [0.05, 0.95]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("update", [posterior.in_runs, posterior.independent])
+def test_length_alone_raises_no_suspicion(update):
+    short, long = (update(np.full(n, 20), np.full(n, 0.5)).suspicion for n in (20, 2000))
+    assert long <= short
 
 
 @pytest.mark.parametrize("method", ["tagger", "bayes"])

@@ -15,8 +15,7 @@ from pan_verifier.text.segments import Segment, segment
 
 MAX_CHARACTERS = 10_000_000
 _MACHINE_FROM = 0.8
-# `human` needs an interval that ends below this share.
-_HUMAN_UP_TO = 0.3
+_HUMAN_UP_TO = 0.05
 _MIN_WORDS_FOR_A_VERDICT = 40
 
 DocumentVerdict = Literal["human", "mixed", "machine", "undecided"]
@@ -80,12 +79,12 @@ def analyse(jury: Jury, text: str, method: Method | None) -> Analysis:
     high = min(1.0, share + settings.interval_scale * above)
 
     verdict: DocumentVerdict = "undecided"
-    alarmed = settings.alarm is not None and methods.suspicion(units, posterior) > settings.alarm
+    alarmed = settings.alarm is not None and posterior.suspicion > settings.alarm
     if units.words.sum() < _MIN_WORDS_FOR_A_VERDICT:
         reason = f"a verdict needs at least {_MIN_WORDS_FOR_A_VERDICT} words of prose"
     elif alarmed and share > 0:
         verdict = "machine" if share >= _MACHINE_FROM else "mixed"
-    elif posterior.log_odds < 0 and high <= _HUMAN_UP_TO:
+    elif posterior.suspicion < 0 and share <= _HUMAN_UP_TO:
         verdict = "human"
     elif settings.alarm is None:
         reason = "this model's false alarms on documents are unknown; see `pan-verifier calibrate`"

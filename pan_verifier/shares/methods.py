@@ -13,7 +13,6 @@ from pan_verifier.storage.manifest import Documents
 
 _UNIT_WORDS = 6
 _SENTENCES_AT_ONCE = 256
-_TYPICAL_WORDS = 400
 # Lets an interval widen even where the posterior is a point.
 _LEAST_SPREAD = 0.01
 
@@ -39,15 +38,8 @@ def read_units(jury: Jury, sentences: Sequence[str], settings: Documents) -> Uni
 
 
 def believe(units: Units, settings: Documents, *, draw: bool = True) -> Posterior:
-    evidence = settings.scale * (units.scores - settings.shift)
-    if settings.tagger is None:
-        return independent(units, evidence, draw=draw)
-    return in_runs(units, evidence * units.words / _UNIT_WORDS, draw=draw)
-
-
-def suspicion(units: Units, posterior: Posterior) -> float:
-    """What the alarm is set on. Evidence piles up with length, for an unusual human style too."""
-    return posterior.log_odds / max(1, int(units.words.sum()) / _TYPICAL_WORDS)
+    update = independent if settings.tagger is None else in_runs
+    return update(units.words, settings.scale * (units.scores - settings.shift), draw=draw)
 
 
 def spread(posterior: Posterior) -> tuple[float, float, float]:

@@ -49,9 +49,7 @@ def fit_alarm(
     suspicions = []
     for done, text in enumerate(texts := list(human_texts), 1):
         if units := _read(jury, text, settings):
-            suspicions.append(
-                methods.suspicion(units, methods.believe(units, settings, draw=False))
-            )
+            suspicions.append(methods.believe(units, settings, draw=False).suspicion)
         progress("Reading human documents", done, len(texts))
     alarm = conformal_threshold(np.array(suspicions), rate)
     return replace(settings, alarm=None if alarm is None else max(0.0, alarm))
