@@ -117,6 +117,16 @@ def test_a_full_disk_leaves_whole_lines(process, large, model, verifier, out):
     assert len(answers(out)) > 0
 
 
+def test_a_run_leaves_no_telemetry_behind(process, dataset, model, verifier, tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    (home := tmp_path / "home").mkdir()
+    run = process(
+        "predict", dataset, "-", "--model", model, "--device", "cpu", env={"HOME": str(home)}
+    )
+    assert run.communicate()[1] == b""
+    assert list(home.iterdir()) == []
+
+
 def test_two_runs_do_not_share_an_output(cli, dataset, model, out):
     with sole_writer(out / "predictions.jsonl"):
         assert "another run is writing" in cli("predict", dataset, out, "--model", model).stderr

@@ -25,7 +25,6 @@ TOKENIZER = "tokenizer.json"
 _REMEMBERED_TEXTS = 1024
 
 log = logging.getLogger(__name__)
-onnxruntime.disable_telemetry_events()
 onnxruntime.set_default_logger_severity(4)
 
 
