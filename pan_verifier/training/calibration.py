@@ -1,5 +1,6 @@
 """Turns trained detectors into a calibrated model, and measures it."""
 
+import itertools
 import logging
 import random
 from collections.abc import Sequence
@@ -82,7 +83,7 @@ def fit_panels(scorer: Scorer, recipe: Recipe) -> tuple[Panel, tuple[Shortcut, .
     ]
     if None in shortcuts:
         log.info("the dev set is too small to vouch for shortcuts, so the model takes none")
-    return full[0], tuple(filter(None, shortcuts))
+    return full[0], tuple(itertools.accumulate(filter(None, shortcuts), panels.no_laxer))
 
 
 def measure(scorer: Scorer, panel: Panel) -> dict[str, Measures]:

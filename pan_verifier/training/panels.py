@@ -166,3 +166,10 @@ def fit_shortcut(
     above = float(margins.min(0)[~flagged].max(initial=0))
     clear_text = (max(0.0, below), above)
     return Shortcut(panel=panel, tokens=tokens, clear_pair=max(0.0, pair), clear_text=clear_text)
+
+
+def no_laxer(earlier: Shortcut, later: Shortcut) -> Shortcut:
+    """Only hard cases reach a later shortcut, and dev has too few to narrow its margins."""
+    both = np.array([earlier.clear_text, later.clear_text])
+    pair = max(earlier.clear_pair, later.clear_pair)
+    return replace(later, clear_pair=pair, clear_text=_two(both.max(0)))
