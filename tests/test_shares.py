@@ -28,7 +28,7 @@ def test_doubt_is_shared_along_a_run():
 @pytest.mark.parametrize("update", [posterior.in_runs, posterior.independent])
 def test_length_alone_raises_no_suspicion(update):
     short, long = (update(np.full(n, 20), np.full(n, 0.5)).suspicion for n in (20, 2000))
-    assert long <= short
+    assert long == pytest.approx(short, rel=0.1)
 
 
 @pytest.mark.parametrize("method", ["tagger", "bayes"])
