@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 
@@ -41,7 +42,7 @@ def decode(data: bytes) -> str | None:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[io.BufferedReader]:
+def _open(path: Path) -> Iterator["io.BufferedReader[Any]"]:
     piped = path == STANDARD_STREAM
     with io.BufferedReader(io.FileIO(0 if piped else path, closefd=not piped)) as stream:
         try:
