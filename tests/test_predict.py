@@ -87,7 +87,10 @@ def test_a_warm_filter_in_an_ascii_locale_imports_no_torch(process, dataset, mod
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes(cli, process, large, model, verifier, out, how):
-    run = process("predict", large, out, "--model", model)
+    def as_in_a_terminal():  # a background job inherits an ignored Ctrl-C
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    run = process("predict", large, out, "--model", model, preexec_fn=as_in_a_terminal)
     wait_for_answers(out, run)
     run.send_signal(how)
     assert b"Traceback" not in run.communicate()[1]
@@ -162,8 +165,9 @@ def test_ray_answers_every_id_once_though_a_worker_dies(cli, process, large, mod
             "predict", tmp_path / "shards", out, "--model", model, "--engine", "ray", stderr=log
         )
         wait_for_answers(out, run)
-        family = psutil.Process(run.pid).children(recursive=True)
-        next(p for p in family if "MapWorker" in " ".join(p.cmdline())).kill()
+        family = set(psutil.Process(run.pid).children(recursive=True))
+        alive = (p for p in psutil.process_iter(["cmdline"]) if p in family)
+        next(p for p in alive if "MapWorker" in str(p.info["cmdline"])).kill()
         assert len(answers(out)) < 6000
         run.communicate(timeout=600)
     assert run.returncode == 0, (tmp_path / "log").read_text()
