@@ -42,9 +42,10 @@ def quorum(panel: Panel) -> int:
 
 def pool(margins: Floats) -> Floats:
     """The majority's side, at the distance of the voters' mean."""
-    side = np.sign(np.median(margins, 0))
+    median = np.median(margins, 0)
+    side = np.sign(median)
     mean = sum(margins, np.zeros(margins.shape[1])) / len(margins)
-    floor = np.minimum(_BARE_MAJORITY, np.abs(np.median(margins, 0)))
+    floor = np.minimum(_BARE_MAJORITY, np.abs(median))
     return np.asarray(side * np.maximum(side * mean, floor), np.float64)
 
 

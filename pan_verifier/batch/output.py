@@ -21,12 +21,13 @@ class Sink(NamedTuple):
     answered: int
 
 
-def to_stdout() -> Sink:
+@contextmanager
+def to_stdout() -> Iterator[Sink]:
     def write(lines: str) -> None:
         sys.stdout.write(lines)
         sys.stdout.flush()
 
-    return Sink(write, 0)
+    yield Sink(write, 0)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import itertools
 import logging
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -61,11 +60,11 @@ def predict(
         raise VerifierError("--resume needs files, not pipes")
     verifier = job.load()
     if target == STANDARD_STREAM:
-        opened = nullcontext(output.to_stdout())
+        opened = output.to_stdout()
     else:
         settings = [replace(job, device="", model=verifier.model.fingerprint()), replayable]
         fingerprint = digest(settings, reader.paths if replayable else ())
-        opened = output.to_folder(target, reader.paths, fingerprint, resume)  # type: ignore[assignment]
+        opened = output.to_folder(target, reader.paths, fingerprint, resume)
     with opened as sink:
         done = sink.answered
         batches = chunks(itertools.islice(reader, done, None), verifier.cases_at_once)

@@ -1,13 +1,15 @@
 """The interface of all detectors."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 
 from pan_verifier.detectors.runtimes.base import Blueprint, encode
 from pan_verifier.detectors.runtimes.engine import Engine
 from pan_verifier.odds import Floats
+from pan_verifier.storage.specs import DetectorSpec
 
 
 class Detector(Protocol):
@@ -19,9 +21,14 @@ class Detector(Protocol):
 class NetworkDetector:
     """A detector that sums up a network's output for the first tokens of a text."""
 
-    def __init__(self, blueprint: Blueprint, max_tokens: int, engine: Engine) -> None:
-        self.runtime = engine.open(blueprint)
-        self.max_tokens = max_tokens
+    def __init__(self, spec: DetectorSpec, files: Mapping[str, Path], engine: Engine) -> None:
+        self.runtime = engine.open(self.blueprint(spec, files))
+        self.max_tokens = spec.max_tokens
+
+    @staticmethod
+    def blueprint(spec: Any, files: Mapping[str, Path]) -> Blueprint:
+        """The network for a spec of the subclass's own kind."""
+        raise NotImplementedError
 
     def score(self, texts: Sequence[str], tokens: int | None = None) -> Floats:
         limit = min(tokens or self.max_tokens, self.max_tokens)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from pan_verifier.detectors.base import NetworkDetector
 from pan_verifier.detectors.runtimes.base import Blueprint, Precision
-from pan_verifier.detectors.runtimes.engine import Engine
 from pan_verifier.odds import Floats
 from pan_verifier.storage.hub import fetch
 from pan_verifier.storage.specs import BinocularsSpec
@@ -16,9 +15,6 @@ if TYPE_CHECKING:
 
 
 class Binoculars(NetworkDetector):
-    def __init__(self, spec: BinocularsSpec, files: Mapping[str, Path], engine: Engine) -> None:
-        super().__init__(self.blueprint(spec, files), spec.max_tokens, engine)
-
     @staticmethod
     def blueprint(spec: BinocularsSpec, files: Mapping[str, Path]) -> Blueprint:
         def build() -> "torch.nn.Module":

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from pan_verifier.detectors.base import NetworkDetector
 from pan_verifier.detectors.runtimes.base import Blueprint
-from pan_verifier.detectors.runtimes.engine import Engine
 from pan_verifier.errors import VerifierError
 from pan_verifier.odds import Floats
 from pan_verifier.storage.hub import fetch
@@ -44,9 +43,6 @@ def machine_class(spec: ClassifierSpec) -> int:
 
 
 class Classifier(NetworkDetector):
-    def __init__(self, spec: ClassifierSpec, files: Mapping[str, Path], engine: Engine) -> None:
-        super().__init__(self.blueprint(spec, files), spec.max_tokens, engine)
-
     @staticmethod
     def blueprint(spec: ClassifierSpec, files: Mapping[str, Path]) -> Blueprint:
         def build() -> "torch.nn.Module":

@@ -8,7 +8,6 @@ import numpy as np
 
 from pan_verifier.detectors.base import NetworkDetector
 from pan_verifier.detectors.runtimes.base import Blueprint
-from pan_verifier.detectors.runtimes.engine import Engine
 from pan_verifier.odds import Floats
 from pan_verifier.storage.hub import fetch
 from pan_verifier.storage.specs import CurvatureSpec, LanguageModelSpec
@@ -18,9 +17,6 @@ if TYPE_CHECKING:
 
 
 class Curvature(NetworkDetector):
-    def __init__(self, spec: LanguageModelSpec, files: Mapping[str, Path], engine: Engine) -> None:
-        super().__init__(self.blueprint(spec, files), spec.max_tokens, engine)
-
     @staticmethod
     def blueprint(spec: LanguageModelSpec, files: Mapping[str, Path]) -> Blueprint:
         def build() -> "torch.nn.Module":

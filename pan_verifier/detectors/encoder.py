@@ -28,7 +28,7 @@ def word_of_each_token(encoding: Encoding, words: Sequence[str]) -> list[int]:
 
 class Encoder(NetworkDetector):
     def __init__(self, spec: EncoderSpec, files: Mapping[str, Path], engine: Engine) -> None:
-        super().__init__(self.blueprint(spec, files), spec.max_tokens, engine)
+        super().__init__(spec, files, engine)
         self._pooling = spec.pooling
 
     @staticmethod

@@ -25,6 +25,8 @@ class Scored:
 
     truth: Truth
     scores: Floats
+    # The organisers shift missing answers in the totals, but not in the slices.
+    slice_scores: Floats
 
     @classmethod
     def read(cls, answers: Path, truth_path: Path, *, optimize_score: bool = False) -> "Scored":
@@ -33,21 +35,17 @@ class Scored:
         scores = np.nan_to_num(given, nan=0.5)
         if truth.answer_key == PAIR_KEY:
             scores = scores.clip(0, 1)
-        if optimize_score:
-            offset = metrics.best_offset(truth.labels, scores)
-            log.info("offset added to all scores: %s", offset)
-            return Shifted(truth, scores + offset, np.isnan(given))
-        return cls(truth, scores)
-
-    def slice_scores(self) -> Floats:
-        return self.scores
+        if not optimize_score:
+            return cls(truth, scores, scores)
+        offset = metrics.best_offset(truth.labels, scores)
+        log.info("offset added to all scores: %s", offset)
+        return cls(truth, scores + offset, np.where(np.isnan(given), 0.5, scores + offset))
 
     def results(self, *, by_slice: bool = True) -> Results:
         results = self._measures(self.truth.labels, self.scores)
-        scores = self.slice_scores()
         for title, slices in self.truth.slices.items() if by_slice else ():
             results[title] = {
-                name: self._measures(self.truth.labels[rows], scores[rows])
+                name: self._measures(self.truth.labels[rows], self.slice_scores[rows])
                 for name, rows in slices.items()
             }
         return results
@@ -59,15 +57,6 @@ class Scored:
             key: None if value is None else round(value, 3) for key, value in measures.items()
         }
         return rounded if pairs else rounded | {"confusion": metrics.confusion(labels, scores)}
-
-
-@dataclass(frozen=True)
-class Shifted(Scored):
-    missing: np.ndarray
-
-    def slice_scores(self) -> Floats:
-        """The organisers shift missing answers in the totals, but not in the slices."""
-        return np.where(self.missing, 0.5, self.scores)
 
 
 def evaluate(answers: str | Path, truth: str | Path, *, optimize_score: bool = False) -> Results:

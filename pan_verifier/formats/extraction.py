@@ -86,7 +86,6 @@ def _word_text(element: Any) -> str:
 def from_pdf(path: Path) -> str:
     import pypdf
 
-    pages = []
     try:
         reader = pypdf.PdfReader(path)
         if len(reader.pages) > MAX_PAGES:

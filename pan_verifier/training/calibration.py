@@ -1,5 +1,6 @@
 """Turns trained detectors into a calibrated model, and measures it."""
 
+import functools
 import itertools
 import logging
 import random
@@ -19,10 +20,9 @@ from pan_verifier.progress import Progress
 from pan_verifier.storage.manifest import Panel, Shortcut
 from pan_verifier.text.evidence import SCRIPTS, why_no_evidence
 from pan_verifier.training import panels
-from pan_verifier.training.matching import crops
+from pan_verifier.training.matching import PAIRS_PER_TEXT, crops
 from pan_verifier.training.recipe import Recipe, names_in
 
-_PAIRS_PER_TEXT = 2
 _TEXTS_AT_ONCE = 256
 
 log = logging.getLogger(__name__)
@@ -30,12 +30,12 @@ log = logging.getLogger(__name__)
 
 def held_out_texts(samples: Sequence[Sample], recipe: Recipe) -> list[str]:
     """Normalised texts that alternate human and machine, in pairs that can be judged."""
-    count = min(recipe.calibration.pairs, _PAIRS_PER_TEXT * len(samples))
+    count = min(recipe.calibration.pairs, PAIRS_PER_TEXT * len(samples))
     texts = crops(samples, recipe.calibration.weights, count, random.Random(recipe.seed))
     hard = [sample for sample in samples if sample.generator in recipe.calibration.hard_generators]
     topics = {sample.topic for sample in hard}
     if hard and (partners := [s for s in samples if s.label == 0 and s.topic in topics]):
-        count = min(recipe.calibration.hard_pairs, _PAIRS_PER_TEXT * len(hard))
+        count = min(recipe.calibration.hard_pairs, PAIRS_PER_TEXT * len(hard))
         texts += crops(hard + partners, {}, count, random.Random(recipe.seed))
     pairs = chunks(map(prepare, texts), 2)
     kept = [t for pair in pairs if not any(why_no_evidence(t, SCRIPTS) for t in pair) for t in pair]
@@ -65,7 +65,11 @@ class Scorer:
                 self._known[name, tokens] = np.array(scores)
         return {name: self._known[name, tokens] for name in names}
 
-    @property
+    def log_odds(self, panel: Panel) -> Floats:
+        voters = list(panel.voters.values())
+        return voting.log_odds(voters, self.scores(panel.detectors), self.lengths)
+
+    @functools.cached_property
     def lengths(self) -> Floats:
         return voting.length_scale(self.texts)
 
@@ -89,7 +93,7 @@ def fit_panels(scorer: Scorer, recipe: Recipe) -> tuple[Panel, tuple[Shortcut, .
 def measure(scorer: Scorer, panel: Panel) -> dict[str, Measures]:
     """PAN's measures on the scorer's pairs: each voter alone, the vote and the published rule."""
     lengths = scorer.lengths
-    odds = voting.log_odds(list(panel.voters.values()), scorer.scores(panel.detectors), lengths)
+    odds = scorer.log_odds(panel)
     margins = -voting.pair_margins(odds)
     answers = {
         name: voting.pair_answers(panel, row[None], lengths)

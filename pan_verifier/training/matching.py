@@ -11,6 +11,8 @@ from pan_verifier.errors import VerifierError
 from pan_verifier.formats.corpus import Sample
 from pan_verifier.training.recipe import Weights
 
+# More pairs than this would only repeat a small corpus.
+PAIRS_PER_TEXT = 2
 _SAME_TOPIC = 0.75
 _FROM_THE_START = 0.4
 _SENTENCE_END = re.compile(r"[.!?][\"”]?$")

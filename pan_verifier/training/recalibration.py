@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from pan_verifier import metrics, voting
+from pan_verifier import metrics
 from pan_verifier.errors import VerifierError
 from pan_verifier.formats import files, records
 from pan_verifier.formats.corpus import Sample, find_part, read_corpus
@@ -55,9 +55,7 @@ def recalibrate(jury: Jury, samples: Sequence[Sample], rate: float, progress: Pr
         )
     scorer = Scorer(jury, list(usable), progress)
     panel = manifest.panel
-    odds = voting.log_odds(
-        list(panel.voters.values()), scorer.scores(panel.detectors), scorer.lengths
-    )
+    odds = scorer.log_odds(panel)
     panel = replace(
         panel, text_threshold=metrics.conformal_threshold(np.median(odds, 0)[labels == 0], rate)
     )

@@ -12,6 +12,7 @@ from pan_verifier.errors import VerifierError
 from pan_verifier.formats.files import read_text
 from pan_verifier.storage import hub
 from pan_verifier.storage.manifest import Name
+from pan_verifier.storage.model import MANIFEST
 from pan_verifier.storage.specs import (
     Count,
     EncoderSpec,
@@ -207,7 +208,7 @@ def read_recipe(name_or_file: str | Path) -> Recipe:
         raise VerifierError(f"{path}: {error}") from error
 
     def locate(entry: DetectorRecipe) -> DetectorRecipe:
-        if isinstance(entry, Reuse) and (path.parent / entry.model / "model.json").is_file():
+        if isinstance(entry, Reuse) and (path.parent / entry.model / MANIFEST).is_file():
             return msgspec.structs.replace(entry, model=str(path.parent / entry.model))
         return map_checkpoints(entry, lambda checkpoint: hub.locate(checkpoint, path.parent))
 

@@ -19,10 +19,8 @@ from pan_verifier.storage.atomic import write_text
 from pan_verifier.storage.model import TREE_FILES, files_of
 from pan_verifier.storage.specs import DetectorSpec, EncoderSpec, map_checkpoints
 from pan_verifier.text.distort import strip_markdown
-from pan_verifier.training.matching import crops
+from pan_verifier.training.matching import PAIRS_PER_TEXT, crops
 from pan_verifier.training.recipe import DetectorRecipe, EncoderRecipe, Recipe, Reuse, TfidfRecipe
-
-_PAIRS_PER_TEXT = 2
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +108,7 @@ class Workshop:
         from pan_verifier.training.tfidf import train_tfidf
 
         log.info("training %s", name)
-        seed, count = self.recipe.seed, min(entry.pairs, _PAIRS_PER_TEXT * len(self.samples))
+        seed, count = self.recipe.seed, min(entry.pairs, PAIRS_PER_TEXT * len(self.samples))
         texts = crops(self.samples, self.recipe.weights, count, random.Random(seed))
         plain = [prepare(strip_markdown(text)) for text in texts]
         threads = self.engine.threads
