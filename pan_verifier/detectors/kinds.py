@@ -33,4 +33,4 @@ def is_converted(model: Model, name: str) -> bool:
     """Whether the detector can start on a CPU without downloading or converting."""
     spec = model.manifest.detectors[name]
     blueprint = getattr(_CLASSES[type(spec)], "blueprint", None)
-    return blueprint is None or cache.has(blueprint(spec, model.files(name)).key())
+    return blueprint is None or cache.has(blueprint(spec, model.files(name)).key)

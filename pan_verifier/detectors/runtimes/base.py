@@ -1,5 +1,6 @@
 """What detectors and runtimes know of each other."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,7 @@ class Blueprint:
     settings: Record
     files: Sequence[Path] = ()
 
+    @functools.cached_property
     def key(self) -> str:
         identity = [_CONVERSION, self.precision, self.settings, cache.stamps(self.settings)]
         return cache.digest(identity, self.files)

@@ -4,6 +4,7 @@ import logging
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from joblib import cpu_count
 
@@ -20,6 +21,9 @@ class Engine:
     torch_device: str | None = None
     # joblib counts the cores that the cgroup quota and the affinity mask allow.
     threads: int = field(default_factory=cpu_count)
+    _runtimes: WeakValueDictionary[str, Runtime] = field(
+        default_factory=WeakValueDictionary, init=False, compare=False, repr=False
+    )
 
     @classmethod
     def for_device(cls, device: str) -> "Engine":
@@ -35,6 +39,12 @@ class Engine:
         return cls()
 
     def open(self, blueprint: Blueprint) -> Runtime:
+        """Detectors on the same network get the same runtime."""
+        if (runtime := self._runtimes.get(blueprint.key)) is None:
+            runtime = self._runtimes[blueprint.key] = self._start(blueprint)
+        return runtime
+
+    def _start(self, blueprint: Blueprint) -> Runtime:
         if self.torch_device:
             from pan_verifier.detectors.runtimes.on_torch import TorchRuntime
 

@@ -26,6 +26,13 @@ _REMEMBERED_TEXTS = 1024
 
 log = logging.getLogger(__name__)
 onnxruntime.set_default_logger_severity(4)
+# All networks draw on one arena, where each would otherwise keep its own peak.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({}),
+)
 
 
 class OnnxRuntime:
@@ -33,7 +40,7 @@ class OnnxRuntime:
 
     def __init__(self, blueprint: Blueprint, threads: int) -> None:
         self._blueprint = blueprint
-        self._key = blueprint.key()
+        self._key = blueprint.key
         self._folder = cache.entry(self._key, self._convert)
         self._pool = ThreadPoolExecutor(threads)
         self._run_one = functools.lru_cache(_REMEMBERED_TEXTS)(self._compute)
@@ -77,8 +84,9 @@ class OnnxRuntime:
     def _load(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        # Plans are kept for each input length, and arenas for each network: both only grow.
-        options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+        # Plans for each input length only pile up, and buffers kept for reuse raise the peak.
+        options.enable_mem_pattern = options.enable_mem_reuse = False
+        options.add_session_config_entry("session.use_env_allocators", "1")
         try:
             loading = self._pool.submit(Tokenizer.from_file, str(self._folder / TOKENIZER))
             session = onnxruntime.InferenceSession(

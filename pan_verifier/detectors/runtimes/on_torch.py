@@ -24,13 +24,19 @@ class TorchRuntime:
         robust = blueprint.precision == "int8"
         dtype = torch.float16 if robust and self._device.type == "cuda" else torch.float32
         self._batch_tokens = _ENCODER_BATCH_TOKENS if robust else _DECODER_BATCH_TOKENS
+        self._latest: dict[tuple[int, ...], Floats] = {}
         try:
             self._network = blueprint.build().to(self._device, dtype).eval()
         except torch.OutOfMemoryError as error:
             raise VerifierError("the model does not fit on the GPU; use --device cpu") from error
 
     def run(self, rows: Sequence[list[int]]) -> list[Floats]:
-        waiting = sorted(set(map(tuple, rows)), key=len, reverse=True)
+        # Detectors that share this network ask for the same rows in turn.
+        if not self._latest.keys() >= (distinct := set(map(tuple, rows))):
+            self._latest = self._compute(sorted(distinct, key=len, reverse=True))
+        return [self._latest[tuple(row)] for row in rows]
+
+    def _compute(self, waiting: list[tuple[int, ...]]) -> dict[tuple[int, ...], Floats]:
         # Results stay on the device until the end, so the next batch is prepared while one runs.
         launched = []
         while waiting:
@@ -44,9 +50,8 @@ class TorchRuntime:
                 self._batch_tokens = len(batch) // 2 * len(batch[0])
             else:
                 del waiting[: len(batch)]
-        outputs = {
+        return {
             row: output[: len(row)]
             for batch, tensor in launched
             for row, output in zip(batch, tensor.cpu().double().numpy(), strict=True)
         }
-        return [outputs[tuple(row)] for row in rows]
