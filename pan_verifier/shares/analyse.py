@@ -8,6 +8,7 @@ import numpy as np
 from pan_verifier.errors import VerifierError
 from pan_verifier.jury import Jury
 from pan_verifier.shares import methods
+from pan_verifier.shares.posterior import Units
 from pan_verifier.storage.manifest import Documents, Manifest, Method
 from pan_verifier.text.evidence import why_no_evidence
 from pan_verifier.text.normalise import normalise
@@ -66,19 +67,25 @@ def prose_of(text: str) -> tuple[dict[Segment, str], list[Skipped]]:
     return {part: words for part, words in prose.items() if words}, skipped
 
 
+def read_prose(jury: Jury, prose: dict[Segment, str], settings: Documents) -> Units | str:
+    """The scored units, or the reason why there is nothing to score."""
+    reason = why_no_evidence(" ".join(prose.values()), jury.model.manifest.scripts)
+    return reason or methods.read_units(jury, list(prose.values()), settings)
+
+
 def analyse(jury: Jury, text: str, method: Method | None) -> Analysis:
     settings = settings_for(jury.model.manifest, method)
     prose, skipped = prose_of(text)
-    if reason := why_no_evidence(" ".join(prose.values()), jury.model.manifest.scripts):
-        reason = "not prose" if skipped and not prose else reason
-        return Analysis(reason=f"the text is {reason}", text=text, skipped=skipped)
-    units = methods.read_units(jury, list(prose.values()), settings)
+    if isinstance(units := read_prose(jury, prose, settings), str):
+        cause = "not prose" if skipped and not prose else units
+        return Analysis(reason=f"the text is {cause}", text=text, skipped=skipped)
     posterior = methods.believe(units, settings)
     share, below, above = methods.spread(posterior)
     low = max(0.0, share - settings.interval_scale * below)
     high = min(1.0, share + settings.interval_scale * above)
 
     verdict: DocumentVerdict = "undecided"
+    reason = None
     alarmed = settings.alarm is not None and posterior.suspicion > settings.alarm
     if units.words.sum() < _MIN_WORDS_FOR_A_VERDICT:
         reason = f"a verdict needs at least {_MIN_WORDS_FOR_A_VERDICT} words of prose"

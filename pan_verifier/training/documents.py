@@ -13,10 +13,10 @@ from pan_verifier.metrics import conformal_threshold
 from pan_verifier.odds import Floats
 from pan_verifier.progress import Progress
 from pan_verifier.shares import methods
-from pan_verifier.shares.analyse import prose_of
+from pan_verifier.shares.analyse import prose_of, read_prose
 from pan_verifier.shares.posterior import Units
 from pan_verifier.storage.manifest import Documents
-from pan_verifier.text.evidence import why_no_evidence
+from pan_verifier.text.segments import Segment
 from pan_verifier.training.matching import Matcher
 from pan_verifier.training.mixing import Spliced, join, mix
 from pan_verifier.training.recipe import DocumentsRecipe
@@ -25,17 +25,10 @@ _COVERAGE = 0.9
 _HUMAN_TEXTS_PER_MIXED = 2
 
 
-def _read(jury: Jury, text: str, settings: Documents) -> Units | None:
-    sentences = list(prose_of(text)[0].values())
-    if why_no_evidence(" ".join(sentences), jury.model.manifest.scripts):
-        return None
-    return methods.read_units(jury, sentences, settings)
-
-
-def _machine_share_of_units(spliced: Spliced, units: Units) -> Floats:
+def _machine_share_of_units(spliced: Spliced, prose: dict[Segment, str], units: Units) -> Floats:
     is_machine = [
         any(start <= sentence.start + offset < end for start, end in spliced.spans)
-        for sentence, words in prose_of(spliced.text)[0].items()
+        for sentence, words in prose.items()
         for offset in np.cumsum([0, *(len(word) + 1 for word in words.split()[:-1])])
     ]
     counts = np.add.reduceat(np.array(is_machine, float), np.cumsum(units.words) - units.words)
@@ -48,7 +41,7 @@ def fit_alarm(
     """Sets the alarm so that new documents like these ring it at no more than `rate`."""
     suspicions = []
     for done, text in enumerate(texts := list(human_texts), 1):
-        if units := _read(jury, text, settings):
+        if isinstance(units := read_prose(jury, prose_of(text)[0], settings), Units):
             suspicions.append(methods.believe(units, settings, draw=False).suspicion)
         progress("Reading human documents", done, len(texts))
     alarm = conformal_threshold(np.array(suspicions), rate)
@@ -67,8 +60,9 @@ def fit_documents(
     examples = []
     for done in range(1, (count := min(recipe.texts, 2 * len(dev))) + 1):
         spliced = join(mix(matcher, rng))
-        if units := _read(jury, spliced.text, settings):
-            examples.append((units, _machine_share_of_units(spliced, units)))
+        prose = prose_of(spliced.text)[0]
+        if isinstance(units := read_prose(jury, prose, settings), Units):
+            examples.append((units, _machine_share_of_units(spliced, prose, units)))
         progress("Reading mixed documents", done, count)
     if not examples:
         return settings
