@@ -29,6 +29,18 @@ _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0
 print(usage.ru_maxrss)
 sys.exit(status > 0)
 """
+LIBRARY = "import sys, pan_verifier; pan_verifier.Verifier.load().score(sys.argv[1:])"
+TRAININGS = {
+    "a linear TF-IDF score": 'detectors.words = { kind = "tfidf", members = ["sgd"] }',
+    "20 steps of RoBERTa": """
+        extends = "default"
+        voters = { roberta = ["roberta-draft"] }
+        calibration = { pairs = 20 }
+        shortcuts = []
+        documents = false
+        detectors.roberta-draft.batches = { kind = "matched", steps = 20 }
+    """,
+}
 
 
 def timed(name, *command, **options):
@@ -154,6 +166,11 @@ def commands(options, folder):
     timed("calibrate, 110 texts", *COMMAND, "calibrate", humans, "-o", folder / "own", "-q")
     for builder in ("make-pairs", "make-mixed"):
         timed(f"{builder}, dev", *COMMAND, builder, dev, folder / builder, "-q")
+    for name, recipe in TRAININGS.items():
+        (folder / "r.toml").write_text(recipe)
+        arguments = dev, folder / "trained", "--recipe", folder / "r.toml", "--overwrite", "-q"
+        timed(f"train, {name}", *COMMAND, "train", *arguments)
+    timed("library, load and score one text", sys.executable, "-c", LIBRARY, samples[0].text)
 
 
 def main():

@@ -20,7 +20,13 @@ from pan_verifier.storage.model import (
     read_model,
     shipped_names,
 )
-from pan_verifier.storage.specs import Checkpoint, ClassifierSpec, LanguageModelSpec, checkpoints_of
+from pan_verifier.storage.specs import (
+    Checkpoint,
+    ClassifierSpec,
+    LanguageModelSpec,
+    ProfileSpec,
+    checkpoints_of,
+)
 
 # Known without asking the hub, so that the list of models needs no network.
 _MEGABYTES = {
@@ -96,7 +102,7 @@ def _classifier(checkpoint: Checkpoint, machine_label: str | None) -> Model:
 
 def _with_language_models(model: Model, names: Sequence[str]) -> Model:
     (name, spec), *others = model.manifest.detectors.items()
-    if others or not isinstance(spec, LanguageModelSpec):
+    if others or not isinstance(spec, LanguageModelSpec) or isinstance(spec, ProfileSpec):
         raise VerifierError(
             "--language-model goes with fast-detect-gpt, binoculars or detect-gpt; "
             "to change it in a trained model, train with a recipe"

@@ -1,5 +1,6 @@
 """Takes cases through a model's panels, from the cheapest to the full one."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -15,9 +16,11 @@ from pan_verifier.odds import Floats
 from pan_verifier.storage.manifest import Panel, Shortcut
 from pan_verifier.storage.model import Model
 from pan_verifier.text.evidence import why_no_evidence
-from pan_verifier.text.normalise import normalise
+from pan_verifier.text.normalise import flatten, normalise_paragraphs
 
 Rule = Literal["vote", "label"]
+# Normalised texts, by their case's place in the input.
+Cases = dict[int, list[str]]
 
 # Far more than any detector reads.
 _MAX_CHARACTERS = 50_000
@@ -39,7 +42,11 @@ class Verdict:
 
 
 def prepare(text: str) -> str:
-    return normalise(text[:_MAX_CHARACTERS])
+    return normalise_paragraphs(text[:_MAX_CHARACTERS])
+
+
+def _margins(panel: Panel, odds: Floats, size: int) -> Floats:
+    return voting.pair_margins(odds) if size == 2 else odds - panel.text_threshold
 
 
 class Jury:
@@ -74,7 +81,7 @@ class Jury:
     def judge(self, cases: Sequence[Sequence[str]], rule: Rule, explain: bool) -> list[Verdict]:
         """A verdict for each case of one or two texts."""
         verdicts: dict[int, Verdict] = {}
-        open_cases: dict[int, dict[int, list[str]]] = {1: {}, 2: {}}
+        open_cases: dict[int, Cases] = {1: {}, 2: {}}
         for index, case in enumerate(cases):
             texts = [prepare(text) for text in case]
             if reason := self._why_undecided(texts):
@@ -84,21 +91,40 @@ class Jury:
         shortcuts = self.model.manifest.shortcuts if rule == "vote" else ()
         for size, waiting in open_cases.items():
             for shortcut in [*(s for s in shortcuts if size == 2 or s.clear_text), None]:
-                if waiting := {i: texts for i, texts in waiting.items() if i not in verdicts}:
-                    heard = self._hear(list(waiting.values()), shortcut, rule, explain)
-                    verdicts |= {i: v for i, v in zip(waiting, heard, strict=True) if v}
+                waiting = {i: texts for i, texts in waiting.items() if i not in verdicts}
+                if ending := self._clear_cases(waiting, shortcut) if shortcut else waiting:
+                    heard = self._hear(list(ending.values()), shortcut, rule, explain)
+                    verdicts.update(zip(ending, heard, strict=True))
         return [verdicts[index] for index in range(len(cases))]
+
+    def _clear_cases(self, cases: Cases, shortcut: Shortcut) -> Cases:
+        """Those on which a majority agrees by a wide margin. One voter's doubt spares the next.
+
+        Runtimes remember their latest texts, so asking a voter again costs little.
+        """
+        for voters in range(1, voting.quorum(shortcut.panel) + 1):
+            if not cases:
+                break
+            texts = [text for case in cases.values() for text in case]
+            size = len(texts) // len(cases)
+            odds = self.log_odds(shortcut.panel, texts, shortcut.tokens, voters)
+            margins = _margins(shortcut.panel, odds, size)
+            pair = (shortcut.clear_pair, shortcut.clear_pair)
+            below, above = shortcut.clear_text if size == 1 and shortcut.clear_text else pair
+            clear = (margins < -below).all(0) | (margins > above).all(0)
+            cases = dict(itertools.compress(cases.items(), clear))
+        return cases
 
     def _why_undecided(self, texts: list[str]) -> str | None:
         for number, text in enumerate(texts, 1):
             if reason := why_no_evidence(text, self.model.manifest.scripts):
                 return f"text{number} is {reason}" if len(texts) == 2 else f"the text is {reason}"
-        return "the texts are the same" if len(set(texts)) < len(texts) else None
+        return "the texts are the same" if len(set(map(flatten, texts))) < len(texts) else None
 
     def _hear(
         self, cases: list[list[str]], shortcut: Shortcut | None, rule: Rule, explain: bool
-    ) -> list[Verdict | None]:
-        """One panel's verdicts on cases of one size; None where a shortcut finds a case close."""
+    ) -> list[Verdict]:
+        """One panel's verdicts on cases of one size."""
         size = len(cases[0])
         texts = [text for case in cases for text in case]
         panel = shortcut.panel if shortcut else self.model.manifest.panel
@@ -106,7 +132,7 @@ class Jury:
         tokens = shortcut.tokens if shortcut else None
         # The other voters cannot change a majority's side, so they are asked only to explain.
         odds = self.log_odds(panel, texts, tokens, None if explain else deciding)
-        margins = voting.pair_margins(odds) if size == 2 else odds - panel.text_threshold
+        margins = _margins(panel, odds, size)
         if rule == "label":
             answers = voting.label_answers(odds, pairs=size == 2)
             margins = voting.pair_margins(np.sign(odds)) if size == 2 else odds
@@ -114,11 +140,6 @@ class Jury:
             answers = voting.pair_answers(panel, margins[:deciding], voting.length_scale(texts))
         else:
             answers = voting.text_answers(panel, margins[:deciding])
-        clear = np.ones(len(cases), bool)
-        if shortcut:
-            pair = (shortcut.clear_pair, shortcut.clear_pair)
-            below, above = shortcut.clear_text if size == 1 and shortcut.clear_text else pair
-            clear &= (margins[:deciding] < -below).all(0) | (margins[:deciding] > above).all(0)
 
         def verdict(index: int) -> Verdict:
             if not explain:
@@ -134,4 +155,4 @@ class Jury:
             reason = "too close to call" if answers[index] == voting.UNDECIDED else None
             return Verdict(float(answers[index]), reason, ballots)
 
-        return [verdict(index) if clear[index] else None for index in range(len(cases))]
+        return [verdict(index) for index in range(len(cases))]

@@ -13,6 +13,7 @@ from pan_verifier import Verifier, VerifierError
 from pan_verifier.detectors.binoculars import Binoculars
 from pan_verifier.detectors.curvature import Curvature
 from pan_verifier.detectors.detect_gpt import DetectGpt
+from pan_verifier.detectors.profile import Profile
 from pan_verifier.detectors.runtimes.engine import Engine
 from pan_verifier.detectors.tfidf import Tfidf, as_matrix
 from pan_verifier.odds import sigmoid
@@ -55,6 +56,31 @@ def test_curvature_follows_its_formula(at, checkpoints, engine):
     for int8, tolerance in ((False, 1e-4), (True, 0.03)):
         detector = Curvature(specs.CurvatureSpec(checkpoint=at("observer"), int8=int8), {}, engine)
         assert detector.score(TEXTS) == pytest.approx(list(map(slowly, TEXTS)), rel=tolerance)
+
+
+@both_runtimes
+def test_a_profile_weighs_each_token_by_its_entropy_and_surprisal(at, checkpoints, engine):
+    def slowly(text):
+        terms = [
+            -sum(p * math.log(p) for p in chances) + 2 * math.log(chances[token])
+            for token, chances in predictions(checkpoints / "observer", text)
+        ]
+        return sum(terms) / math.sqrt(len(terms))
+
+    grid = {"entropies": (0, 4, 8), "surprisals": (0, 5, 40)}
+    weights = tuple(e - 2 * s for e in grid["entropies"] for s in grid["surprisals"])
+    spec = specs.ProfileSpec(checkpoint=at("observer"), int8=False, weights=weights, **grid)
+    profile = Profile(spec, {}, engine)
+    assert profile.score(TEXTS) == pytest.approx(list(map(slowly, TEXTS)), rel=1e-4)
+    curvature = Curvature(specs.CurvatureSpec(checkpoint=at("observer"), int8=False), {}, engine)
+    assert curvature.runtime is profile.runtime
+
+
+def test_only_the_language_model_sees_paragraphs(verifier):
+    texts = [gap.join(TEXTS) for gap in (" ", "\n\n")]
+    for name, spec in verifier.model.manifest.detectors.items():
+        flat, laid_out = verifier.jury.detector(name).score(texts)
+        assert (flat != laid_out) == isinstance(spec, specs.LanguageModelSpec)
 
 
 @both_runtimes

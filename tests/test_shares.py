@@ -6,7 +6,10 @@ import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pan_verifier.odds import sigmoid
 from pan_verifier.shares import posterior
+from pan_verifier.shares.methods import believe
+from pan_verifier.storage.manifest import Documents
 
 HUMAN, MACHINE = tiny.text(0, 500, 60), tiny.text(1, 500, 60)
 
@@ -18,6 +21,14 @@ def test_draws_agree_with_the_units_probabilities(values):
         result = update(words, np.array(values))
         expected = np.average(result.machine, weights=words)
         assert result.shares.mean() == pytest.approx(expected, abs=0.06)
+
+
+def test_contrast_looks_only_at_the_passages_nearby():
+    scores = np.repeat([1.0, 5.0, 1.0], [300, 10, 10])
+    units = posterior.Units(scores, np.full(320, 6), np.arange(320))
+    machine = believe(units, Documents(tagger="tagger", contrast=0.5), draw=False).machine
+    assert machine[:200] == pytest.approx(sigmoid(np.array(0.5)))
+    assert machine[-1] < machine[0] < machine[305]
 
 
 def test_doubt_is_shared_along_a_run():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pan_verifier.text.distort import disguise
 from pan_verifier.text.evidence import why_no_evidence
-from pan_verifier.text.normalise import normalise
+from pan_verifier.text.normalise import normalise, normalise_paragraphs
 from pan_verifier.text.segments import segment
 
 PLAIN = (
@@ -46,6 +46,25 @@ def test_normalises(given_text, expected):
 )
 def test_leaves_real_writing_alone(text):
     assert normalise(text) == text
+
+
+@pytest.mark.parametrize(
+    ("gap", "kept"),
+    [
+        *((gap, "\n\n") for gap in ("\n\n", "\r\n\r\n", "\r\r", " \n\t\xa0\n\n\n  ", "\n\u200b\n")),
+        *((gap, " ") for gap in ("\n", "\r\n", "\r\r\n", " \n  ")),
+    ],
+)
+def test_only_a_blank_line_begins_a_paragraph(gap, kept):
+    assert normalise_paragraphs(f"{gap}It rаined.{gap}We sat{gap}inside.{gap}") == (
+        f"It rained.{kept}We sat inside."
+    )
+
+
+@given(st.lists(st.text(st.characters(categories=["L", "Z", "Cc"], max_codepoint=0x17F))))
+def test_keeping_paragraphs_changes_no_word(parts):
+    text = "\n\n".join(parts)
+    assert normalise_paragraphs(text).split() == normalise(text).split()
 
 
 @pytest.mark.parametrize("rate", [0.15, 0.5])

@@ -1,7 +1,9 @@
 import itertools
 import json
 import random
+from collections import Counter
 
+import numpy as np
 import pytest
 import tiny
 from sklearn.model_selection import cross_val_score
@@ -13,6 +15,7 @@ from pan_verifier.formats.corpus import Sample
 from pan_verifier.text.normalise import normalise
 from pan_verifier.training import loop
 from pan_verifier.training.matching import Matcher
+from pan_verifier.training.mining import emphasis
 from pan_verifier.training.recipe import read_recipe, shipped_recipes
 from pan_verifier.training.splits import read_splits, split
 
@@ -37,6 +40,32 @@ def assert_tells_pairs_apart(folder):
 def test_default_recipe(model):
     assert_tells_pairs_apart(model)
     assert [path.name for path in model.parent.iterdir() if path.name[0] == "."] == []
+
+
+def test_drafts_are_left_out_of_the_model(model):
+    assert [path.name for path in model.iterdir() if "draft" in path.name] == []
+    detectors = find_model(model).manifest.detectors
+    assert detectors["roberta"].checkpoint == detectors["tagger"].checkpoint
+
+
+def test_mining_draws_the_misjudged_texts_of_each_generator_most():
+    class ByNumber:
+        def score(self, texts, tokens):
+            return np.array([float(text) for text in texts])
+
+    groups = [(0, "human", 0), (1, "easy", 100), (1, "hard", -100)]
+    samples = [
+        Sample(text=str(offset + n), label=label, generator=generator)
+        for label, generator, offset in groups
+        for n in range(10)
+    ]
+    factors = emphasis(samples, ByNumber())
+    human, easy, hard = factors.reshape(3, 10)
+    assert (np.diff(human) > 0).all()
+    assert easy.tolist() == hard.tolist() == human[::-1].tolist()
+    matcher, rng = Matcher(samples, {}, factors), random.Random(0)
+    drawn = Counter(matcher.draw(0, rng).text for _ in range(2000))
+    assert drawn["9"] > 4 * drawn["0"]
 
 
 def test_paper_recipe(train_with, checkpoints):
@@ -131,6 +160,11 @@ def test_shipped_recipes_read(name):
         (LINEAR + "tres = 5", "unknown field `tres`"),
         ('voters.a = ["other"]\n' + LINEAR, "'other' is not among the detectors"),
         ('extends = "defaults"', "'extends' must be one of"),
+        (
+            'extends = "default"\ndetectors.bert.start_from = "bert"',
+            "'bert' would have to be made before itself",
+        ),
+        ('extends = "default"\ndetectors.bert.mine_with = "nobody"', "'nobody' is not among"),
         ("seed = ", "r.toml"),
     ],
 )

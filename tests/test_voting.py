@@ -4,9 +4,11 @@ import tiny
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pan_verifier import Verifier, VerifierError, voting
 from pan_verifier.detectors.runtimes.engine import Engine
+from pan_verifier.jury import Jury
 
 texts = st.builds(tiny.text, st.integers(0, 1), st.integers(0, 50), st.integers(2, 70))
 HUMAN, MACHINE = tiny.text(0, 999), tiny.text(1, 999)
@@ -62,7 +64,18 @@ def test_a_clear_case_skips_the_third_voter_and_the_language_model(verifier, mod
 
     assert asked(verifier) == {"roberta", "electra", "tfidf"}
     full = Verifier.load(model, device="cpu", shortcuts=False)
-    assert asked(full) == {"roberta", "electra", "bert", "tfidf", "curvature"}
+    assert asked(full) == {"roberta", "electra", "bert", "tfidf", "chat-profile", "base-profile"}
+
+
+def test_one_voters_doubt_spares_the_next_a_shortcut(verifier, monkeypatch):
+    (shortcut,) = verifier.model.manifest.shortcuts
+    never_clear = verifier.model.with_fields(shortcuts=(replace(shortcut, clear_pair=1e9),))
+    jury, asked = Jury(never_clear, verifier.jury.engine), []
+    roberta = jury.detector("roberta")
+    score = roberta.score
+    monkeypatch.setattr(roberta, "score", lambda t, n: asked.append(n) or score(t, n))
+    assert jury.judge([(HUMAN, MACHINE)], "vote", explain=False)[0].answer < 0.5
+    assert asked == [None]
 
 
 def test_encoders_read_512_tokens(verifier):

@@ -107,17 +107,21 @@ def build_checkpoints(root):
 def default_recipe(checkpoints):
     """The shipped default recipe, on tiny checkpoints."""
     lines = ['extends = "default"', "calibration = { pairs = 120, false_alarms = 0.05 }"]
-    lines += ['shortcuts = [{ tokens = 24, without = ["curvature"], errors = 0.05 }]']
+    profiles = ["chat-profile", "base-profile"]
+    lines += [f"shortcuts = [{{ tokens = 24, without = {profiles}, errors = 0.05 }}]"]
     lines += ['documents = { tagger = "tagger", texts = 60, false_alarms = 0.05 }']
-    for name in ("bert", "roberta", "electra", "tagger"):
-        kind, base, steps = ("mixed", "roberta", 80) if name == "tagger" else ("matched", name, 60)
+    stages = {"roberta-draft": 30, "tagger-draft": 10, "tagger": 70, "roberta": 30}
+    for name, steps in (stages | {"electra-draft": 30, "electra": 30, "bert": 60}).items():
+        kind, base = "mixed" if "tagger" in name else "matched", name.removesuffix("-draft")
         lines += [
             f"[detectors.{name}]",
-            f'checkpoint.name = "{checkpoints / base}"',
-            "layers = 1",
             "learning_rate = 0.005",
             f'batches = {{ kind = "{kind}", steps = {steps}, batch_tokens = 512 }}',
         ]
-        lines += ["adapter = false"] if base == "roberta" else []
-    lines += ["[detectors.curvature]", f'checkpoint.name = "{checkpoints / "observer"}"']
+        if name in ("roberta-draft", "electra-draft", "bert"):
+            lines += [f'checkpoint.name = "{checkpoints / base}"', "layers = 1"]
+        lines += ["adapter = false"] if name == "roberta-draft" else []
+    for name in profiles:
+        lines += [f"[detectors.{name}]", f'checkpoint.name = "{checkpoints / "observer"}"']
+        lines += ["pairs = 60"]
     return "\n".join(lines)

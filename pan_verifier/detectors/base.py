@@ -10,6 +10,7 @@ from pan_verifier.detectors.runtimes.base import Blueprint, encode
 from pan_verifier.detectors.runtimes.engine import Engine
 from pan_verifier.odds import Floats
 from pan_verifier.storage.specs import DetectorSpec
+from pan_verifier.text.normalise import flatten
 
 
 class Detector(Protocol):
@@ -21,6 +22,10 @@ class Detector(Protocol):
 class NetworkDetector:
     """A detector that sums up a network's output for the first tokens of a text."""
 
+    # Line breaks give a training text's source away. Only a language model gains by them: without
+    # one, the first words of each paragraph surprise it.
+    reads_paragraphs = False
+
     def __init__(self, spec: DetectorSpec, files: Mapping[str, Path], engine: Engine) -> None:
         self.runtime = engine.open(self.blueprint(spec, files))
         self.max_tokens = spec.max_tokens
@@ -31,9 +36,12 @@ class NetworkDetector:
         raise NotImplementedError
 
     def score(self, texts: Sequence[str], tokens: int | None = None) -> Floats:
+        return np.array([self.summarise(output) for output in self.read(texts, tokens)], np.float64)
+
+    def read(self, texts: Sequence[str], tokens: int | None = None) -> list[Floats]:
         limit = min(tokens or self.max_tokens, self.max_tokens)
-        outputs = self.runtime.run(encode(self.runtime.tokenizer, texts, limit))
-        return np.array([self.summarise(output) for output in outputs], np.float64)
+        texts = texts if self.reads_paragraphs else [flatten(text) for text in texts]
+        return self.runtime.run(encode(self.runtime.tokenizer, texts, limit))
 
     def summarise(self, output: Floats) -> float:
         raise NotImplementedError

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Binoculars(NetworkDetector):
+    reads_paragraphs = True
+
     @staticmethod
     def blueprint(spec: BinocularsSpec, files: Mapping[str, Path]) -> Blueprint:
         def build() -> "torch.nn.Module":

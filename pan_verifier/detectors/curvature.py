@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Curvature(NetworkDetector):
+    reads_paragraphs = True
+
     @staticmethod
     def blueprint(spec: LanguageModelSpec, files: Mapping[str, Path]) -> Blueprint:
         def build() -> "torch.nn.Module":

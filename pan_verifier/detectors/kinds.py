@@ -8,6 +8,7 @@ from pan_verifier.detectors.classifier import Classifier
 from pan_verifier.detectors.curvature import Curvature
 from pan_verifier.detectors.detect_gpt import DetectGpt
 from pan_verifier.detectors.encoder import Encoder
+from pan_verifier.detectors.profile import Profile
 from pan_verifier.detectors.runtimes.engine import Engine
 from pan_verifier.detectors.tfidf import Tfidf
 from pan_verifier.storage import cache, specs
@@ -18,6 +19,7 @@ _CLASSES: dict[type, Any] = {
     specs.ClassifierSpec: Classifier,
     specs.TfidfSpec: Tfidf,
     specs.CurvatureSpec: Curvature,
+    specs.ProfileSpec: Profile,
     specs.BinocularsSpec: Binoculars,
     specs.DetectGptSpec: DetectGpt,
 }

@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 from pan_verifier.detectors.runtimes.base import encode
 from pan_verifier.odds import Floats
+from pan_verifier.text.normalise import flatten
 
 Integers = NDArray[np.int64]
 
@@ -41,7 +42,7 @@ class Vectoriser:
     def transform(self, texts: Sequence[str], max_tokens: int) -> list[Sparse]:
         """Sublinear term frequencies times IDF, scaled to unit length."""
         rows = []
-        for ids in encode(self.tokenizer, texts, max_tokens):
+        for ids in encode(self.tokenizer, [flatten(text) for text in texts], max_tokens):
             keys, counts = np.unique(ngram_keys(ids), return_counts=True)
             columns = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
             known = self.keys[columns] == keys

@@ -8,10 +8,13 @@ import numpy as np
 from pan_verifier.chunking import chunks
 from pan_verifier.detectors.encoder import Encoder
 from pan_verifier.jury import Jury
+from pan_verifier.odds import Floats
 from pan_verifier.shares.posterior import Posterior, Units, in_runs, independent
 from pan_verifier.storage.manifest import Documents
 
 _UNIT_WORDS = 6
+# On each side; about as far as the tagger sees.
+_UNITS_AROUND = 50
 _SENTENCES_AT_ONCE = 256
 # Lets an interval widen even where the posterior is a point.
 _LEAST_SPREAD = 0.01
@@ -39,7 +42,15 @@ def read_units(jury: Jury, sentences: Sequence[str], settings: Documents) -> Uni
 
 def believe(units: Units, settings: Documents, *, draw: bool = True) -> Posterior:
     update = independent if settings.tagger is None else in_runs
-    return update(units.words, settings.scale * (units.scores - settings.shift), draw=draw)
+    scores = units.scores - settings.contrast * _mean_around(units.scores)
+    return update(units.words, settings.scale * (scores - settings.shift), draw=draw)
+
+
+def _mean_around(scores: Floats) -> Floats:
+    totals, places = np.append(0, np.cumsum(scores)), np.arange(len(scores))
+    first = (places - _UNITS_AROUND).clip(min=0)
+    last = (places + _UNITS_AROUND + 1).clip(max=len(scores))
+    return np.asarray((totals[last] - totals[first]) / (last - first), np.float64)
 
 
 def spread(posterior: Posterior) -> tuple[float, float, float]:

@@ -69,6 +69,8 @@ class Documents(Record, kw_only=True, frozen=True):
     tagger: Name | None = None
     scale: float = 1.0
     shift: float = 0.0
+    # How much of the mean score around a unit is taken off its own: neighbours rub off on a tagger.
+    contrast: float = 0.0
     interval_scale: float = 1.0
     # Evidence above which a document is called mixed or machine; without it, none is.
     alarm: float | None = None

@@ -68,6 +68,22 @@ class CurvatureSpec(LanguageModelSpec, kw_only=True, frozen=True, tag="fast-dete
     """Fast-DetectGPT (Bao et al., 2024)."""
 
 
+ENTROPIES = (0.0, 1.0, 2.2, 3.5, 5.0, 7.0)
+SURPRISALS = (0.0, 0.5, 1.7, 3.6, 5.8, 8.4, 11.5, 16.0)
+
+
+class ProfileSpec(LanguageModelSpec, kw_only=True, frozen=True, tag="profile"):
+    """A weight for tokens at each entropy and, within that, each surprisal, both in nats."""
+
+    entropies: tuple[float, ...] = ENTROPIES
+    surprisals: tuple[float, ...] = SURPRISALS
+    weights: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.weights) == len(self.entropies) * len(self.surprisals):
+            raise ValueError("a profile needs one weight for each entropy and surprisal")
+
+
 class BinocularsSpec(LanguageModelSpec, kw_only=True, frozen=True, tag="binoculars"):
     """Binoculars (Hans et al., 2024); `checkpoint` is the observer."""
 
@@ -82,7 +98,7 @@ class DetectGptSpec(LanguageModelSpec, kw_only=True, frozen=True, tag="detect-gp
 
 
 UntrainedSpec = ClassifierSpec | CurvatureSpec | BinocularsSpec | DetectGptSpec
-DetectorSpec = EncoderSpec | TfidfSpec | UntrainedSpec
+DetectorSpec = EncoderSpec | TfidfSpec | ProfileSpec | UntrainedSpec
 
 Spec = TypeVar("Spec", bound=Struct)
 

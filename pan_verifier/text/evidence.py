@@ -40,7 +40,7 @@ def _script_pattern(scripts: tuple[str, ...]) -> regex.Pattern[str]:
 
 def looks_like_prose(text: str) -> bool:
     """False for code, formulas and rows of numbers."""
-    visible = len(text) - text.count(" ")
+    visible = len(text) - text.count(" ") - text.count("\n")
     letters = sum(map(len, _LETTERS.findall(text)))
     code_marks = len(_CODE_MARK.findall(text))
     return (

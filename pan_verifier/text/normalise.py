@@ -8,6 +8,9 @@ from pan_verifier.text.lookalikes import STROKE, folding_table, restore_ascii
 
 _SPACE = regex.compile(r"[\s\x1c-\x1f\u2800]+")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}\p{Cs}]+")
+_BLANK_LINE = regex.compile(r"(?>\r?\r?\n|\r)[\p{Zs}\p{Cf}\t]*+[\r\n]|\u2029")
+# As in a double-spaced file.
+_BREAK_IN_A_SENTENCE = regex.compile(r"\n(?=\p{Ll})")
 _LATIN = regex.compile(r"\p{Latin}")
 _FOREIGN = regex.compile(r"[^\P{L}\p{Latin}]")
 # Whole words of another script, with whatever spaces and punctuation join them.
@@ -18,18 +21,34 @@ _LOOKALIKE_IN_WORD = regex.compile(r"(?<=[a-z])[^\x00-\x7f]|[^\x00-\x7f](?=[a-z]
 _DISGUISE_SIGNS = 2
 
 
+def flatten(text: str) -> str:
+    return " ".join(text.split())
+
+
 def normalise(text: str) -> str:
     """Collapse white space, drop invisible characters and fold look-alikes in Latin script.
 
     Accents and words of other scripts stay as they are.
     """
-    text = " ".join(text.split())
-    if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", _SPACE.sub(" ", text)))
+    return _normalise_lines([text])
+
+
+def normalise_paragraphs(text: str) -> str:
+    """The same, but paragraphs keep one blank line between them."""
+    lines = _normalise_lines(_BLANK_LINE.split(text))
+    return _BREAK_IN_A_SENTENCE.sub(" ", lines).replace("\n", "\n\n")
+
+
+def _normalise_lines(parts: list[str]) -> str:
+    """One line for each part that has words. Script and disguise are judged on all together."""
+    lines = [flatten(part) for part in parts]
+    if not all(line.isascii() and line.isprintable() for line in lines):
+        visible = (_INVISIBLE.sub("", _SPACE.sub(" ", line)) for line in lines)
+        text = unicodedata.normalize("NFC", "\n".join(visible))
         if len(_LATIN.findall(text)) >= foreign_letters(text):
             text = _fold(text)
-        text = " ".join(text.split())
-    return text.replace("`", "'").replace("''", '"')
+        lines = [flatten(line) for line in text.split("\n")]
+    return "\n".join(filter(None, lines)).replace("`", "'").replace("''", '"')
 
 
 def foreign_letters(text: str) -> int:

@@ -20,7 +20,7 @@ from pan_verifier.progress import Progress
 from pan_verifier.storage.manifest import Panel, Shortcut
 from pan_verifier.text.evidence import SCRIPTS, why_no_evidence
 from pan_verifier.training import panels
-from pan_verifier.training.matching import PAIRS_PER_TEXT, crops
+from pan_verifier.training.matching import PAIRS_PER_TEXT, crops, written_by
 from pan_verifier.training.recipe import Recipe, names_in
 
 _TEXTS_AT_ONCE = 256
@@ -32,11 +32,9 @@ def held_out_texts(samples: Sequence[Sample], recipe: Recipe) -> list[str]:
     """Normalised texts that alternate human and machine, in pairs that can be judged."""
     count = min(recipe.calibration.pairs, PAIRS_PER_TEXT * len(samples))
     texts = crops(samples, recipe.calibration.weights, count, random.Random(recipe.seed))
-    hard = [sample for sample in samples if sample.generator in recipe.calibration.hard_generators]
-    topics = {sample.topic for sample in hard}
-    if hard and (partners := [s for s in samples if s.label == 0 and s.topic in topics]):
-        count = min(recipe.calibration.hard_pairs, PAIRS_PER_TEXT * len(hard))
-        texts += crops(hard + partners, {}, count, random.Random(recipe.seed))
+    if hard := written_by(samples, recipe.calibration.hard_generators):
+        count = min(recipe.calibration.hard_pairs, PAIRS_PER_TEXT * sum(s.label for s in hard))
+        texts += crops(hard, {}, count, random.Random(recipe.seed))
     pairs = chunks(map(prepare, texts), 2)
     kept = [t for pair in pairs if not any(why_no_evidence(t, SCRIPTS) for t in pair) for t in pair]
     if not kept:
@@ -54,15 +52,15 @@ class Scorer:
     _known: dict[tuple[str, int | None], Floats] = field(default_factory=dict)
 
     def scores(self, names: Sequence[str], tokens: int | None = None) -> dict[str, Floats]:
-        for name in names:
-            if (name, tokens) not in self._known:
-                scores: list[float] = []
-                for part in chunks(self.texts, _TEXTS_AT_ONCE):
-                    scores += self.jury.detector(name).score(part, tokens).tolist()
-                    self.progress(f"Scoring with {name}", len(scores), len(self.texts))
+        found: dict[str, list[float]] = {n: [] for n in names if (n, tokens) not in self._known}
+        # Part by part, so that detectors on one network share its output.
+        for done, part in enumerate(chunks(self.texts, _TEXTS_AT_ONCE)):
+            for name, scores in found.items():
+                scores += self.jury.detector(name).score(part, tokens).tolist()
                 if not np.isfinite(scores).all():
                     raise VerifierError(f"training {name} diverged; lower its learning_rate")
-                self._known[name, tokens] = np.array(scores)
+            self.progress("Scoring", done * _TEXTS_AT_ONCE + len(part), len(self.texts))
+        self._known |= {(name, tokens): np.array(scores) for name, scores in found.items()}
         return {name: self._known[name, tokens] for name in names}
 
     def log_odds(self, panel: Panel) -> Floats:

@@ -1,5 +1,6 @@
 """Calibrates a method of finding the machine-written share, on texts spliced from the dev set."""
 
+import math
 import random
 from collections.abc import Iterable, Sequence
 
@@ -22,7 +23,9 @@ from pan_verifier.training.mixing import Spliced, join, mix
 from pan_verifier.training.recipe import DocumentsRecipe
 
 _COVERAGE = 0.9
-_HUMAN_TEXTS_PER_MIXED = 2
+_HUMAN_TEXTS_PER_MIXED = 4
+# More would leave a document that is all by one author too little of its own evidence.
+_MOST_CONTRAST = 0.5
 
 
 def _machine_share_of_units(spliced: Spliced, prose: dict[Segment, str], units: Units) -> Floats:
@@ -68,7 +71,10 @@ def fit_documents(
         return settings
 
     def with_parameters(parameters: Floats) -> Documents:
-        return replace(settings, scale=float(np.exp(parameters[0])), shift=float(parameters[1]))
+        log_scale, shift, contrast = parameters.tolist()
+        # Sentences that are scored one by one owe their neighbours nothing.
+        contrast = contrast if settings.tagger else 0.0
+        return replace(settings, scale=math.exp(log_scale), shift=shift, contrast=contrast)
 
     def log_loss(parameters: Floats) -> float:
         total = 0.0
@@ -79,8 +85,9 @@ def fit_documents(
             total -= np.average(truth * np.log(p) + (1 - truth) * np.log1p(-p), weights=units.words)
         return total / len(examples)
 
-    options = {"initial_simplex": [[-1, 0], [0, 0], [-1, 0.5]], "xatol": 0.02, "maxfev": 60}
-    settings = with_parameters(minimize(log_loss, [-1, 0], method="Nelder-Mead", options=options).x)
+    bounds = [(-6, 3), (-20, 20), (0, _MOST_CONTRAST)]
+    fitted = minimize(log_loss, [-1, 0, 0.1], bounds=bounds, options={"ftol": 1e-5})
+    settings = with_parameters(fitted.x)
 
     stretches = []
     for units, truth in examples:

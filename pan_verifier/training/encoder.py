@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+from pan_verifier.detectors.base import Detector
 from pan_verifier.detectors.networks.encoder import EncoderNetwork
 from pan_verifier.detectors.networks.pretrained import load_tokenizer
 from pan_verifier.errors import VerifierError
@@ -16,6 +17,7 @@ from pan_verifier.text.evidence import count_words, looks_like_prose
 from pan_verifier.training import batches
 from pan_verifier.training.loop import Run, fit, text_loss, token_loss
 from pan_verifier.training.matching import Matcher
+from pan_verifier.training.mining import emphasis
 from pan_verifier.training.recipe import EncoderRecipe, Epochs, Matched, Share, Weights
 
 
@@ -36,6 +38,7 @@ def train_encoder(
     weights: Weights,
     run: Run,
     target: Path,
+    miner: Detector | None = None,
 ) -> None:
     if recipe.share:
         samples = share_of(samples, recipe.share)
@@ -51,19 +54,16 @@ def train_encoder(
     tokenizer = load_tokenizer(fetch(recipe.checkpoint))
     # Each encoder gets its own draws, so that together they see more and err apart.
     plan, seed, tokens = recipe.batches, f"{run.seed}/{name}", recipe.max_tokens
+    matcher = partial(Matcher, samples, weights, emphasis(samples, miner) if miner else None)
     source: Callable[[int], Iterator[batches.Batch]]
     if isinstance(plan, Epochs):
         source = partial(batches.epoch_batches, samples, tokenizer, plan, tokens, seed)
         steps, loss = batches.epoch_steps(samples, plan), text_loss(recipe.pooling, 0)
     elif isinstance(plan, Matched):
-        source = partial(
-            batches.matched_batches, Matcher(samples, weights), tokenizer, plan, tokens, seed
-        )
+        source = partial(batches.matched_batches, matcher(), tokenizer, plan, tokens, seed)
         steps, loss = plan.steps, text_loss(recipe.pooling, plan.pairwise_loss)
     else:
-        source = partial(
-            batches.mixed_batches, Matcher(samples, weights), tokenizer, plan, tokens, seed
-        )
+        source = partial(batches.mixed_batches, matcher(), tokenizer, plan, tokens, seed)
         steps, loss = plan.steps, token_loss
     try:
         fit(

@@ -5,7 +5,7 @@ import math
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pan_verifier.errors import VerifierError
 from pan_verifier.formats.corpus import Sample
@@ -15,7 +15,8 @@ from pan_verifier.training.recipe import Weights
 PAIRS_PER_TEXT = 2
 _SAME_TOPIC = 0.75
 _FROM_THE_START = 0.4
-_SENTENCE_END = re.compile(r"[.!?][\"”]?$")
+_SENTENCE_END = re.compile(r"[.!?][\"”]?\s*$")
+_WORD_AND_SPACE = re.compile(r"\S+\s*")
 
 
 def weight_of(sample: Sample, weights: Weights) -> float:
@@ -25,14 +26,17 @@ def weight_of(sample: Sample, weights: Weights) -> float:
 class Matcher:
     """Draws texts by weight, and partners for them on the same topic or else genre."""
 
-    def __init__(self, samples: Sequence[Sample], weights: Weights) -> None:
-        groups: dict[tuple[object, ...], list[Sample]] = defaultdict(list)
-        for sample in samples:
-            if weight_of(sample, weights) > 0:
+    def __init__(
+        self, samples: Sequence[Sample], weights: Weights, emphasis: Iterable[float] | None = None
+    ) -> None:
+        groups: dict[tuple[object, ...], list[tuple[Sample, float]]] = defaultdict(list)
+        factors = itertools.repeat(1.0) if emphasis is None else emphasis
+        for sample, factor in zip(samples, factors, strict=False):
+            if (weight := weight_of(sample, weights) * factor) > 0:
                 for key in self._keys(sample):
-                    groups[sample.label, *key].append(sample)
+                    groups[sample.label, *key].append((sample, weight))
         self._groups = {
-            key: (group, list(itertools.accumulate(weight_of(s, weights) for s in group)))
+            key: ([s for s, _ in group], list(itertools.accumulate(w for _, w in group)))
             for key, group in groups.items()
         }
         if (0,) not in groups or (1,) not in groups:
@@ -67,19 +71,27 @@ class Matcher:
             yield self.draw(0, rng, like=machine), machine
 
 
+def written_by(samples: Sequence[Sample], generators: Sequence[str]) -> list[Sample]:
+    """These generators' texts and the human ones on their topics, if there are both."""
+    machine = [sample for sample in samples if sample.generator in generators]
+    topics = {sample.topic for sample in machine}
+    human = [sample for sample in samples if sample.label == 0 and sample.topic in topics]
+    return machine + human if human else []
+
+
 def crop(text: str, tokens: int, rng: random.Random) -> str:
     """A stretch of at least `tokens` tokens, where the text has them, from a sentence's start."""
-    words = text.split()
+    words = _WORD_AND_SPACE.findall(text)
     latest = len(words) - tokens * 3 // 4
     starts = [at + 1 for at in range(max(latest, 0)) if _SENTENCE_END.search(words[at])]
     start = rng.choice(starts) if starts and rng.random() > _FROM_THE_START else 0
-    return " ".join(words[start : start + tokens])
+    return "".join(words[start : start + tokens]).rstrip()
 
 
 def cut_alike(texts: Sequence[str], words: int | None = None) -> list[str]:
     """The texts' first words, as many as the shortest has, or `words` if that is fewer."""
-    split = [text.split()[:words] for text in texts]
-    return [" ".join(text[: min(map(len, split))]) for text in split]
+    split = [_WORD_AND_SPACE.findall(text)[:words] for text in texts]
+    return ["".join(text[: min(map(len, split))]).rstrip() for text in split]
 
 
 def crops(samples: Sequence[Sample], weights: Weights, count: int, rng: random.Random) -> list[str]:

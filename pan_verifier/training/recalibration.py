@@ -17,6 +17,7 @@ from pan_verifier.progress import Progress
 from pan_verifier.storage.manifest import Documents
 from pan_verifier.storage.model import Model
 from pan_verifier.text.evidence import why_no_evidence
+from pan_verifier.text.normalise import flatten
 from pan_verifier.training.calibration import Scorer
 from pan_verifier.training.documents import fit_alarm
 from pan_verifier.training.panels import fit_text_slopes
@@ -44,8 +45,8 @@ def recalibrate(jury: Jury, samples: Sequence[Sample], rate: float, progress: Pr
     """A model that flags a new text like the human ones with a probability of at most `rate`."""
     manifest = jury.model.manifest
     # A repeated text is no further evidence, and one that gets 0.5 anyway cannot be flagged.
-    distinct = {prepare(sample.text): sample for sample in samples}
-    usable = {t: s for t, s in distinct.items() if not why_no_evidence(t, manifest.scripts)}
+    distinct = {flatten(text := prepare(sample.text)): (text, sample) for sample in samples}
+    usable = {t: s for t, s in distinct.values() if not why_no_evidence(t, manifest.scripts)}
     labels = np.array([sample.label for sample in usable.values()], np.float64)
     humans = [sample.text for sample in usable.values() if sample.label == 0]
     if len(humans) < (needed := metrics.texts_needed(rate)):

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,7 @@ from pan_verifier.storage.specs import (
     Count,
     EncoderSpec,
     Fraction,
+    LanguageModelSpec,
     Member,
     Record,
     UntrainedSpec,
@@ -25,6 +27,7 @@ from pan_verifier.storage.specs import (
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
 _MAX_BYTES = 1_000_000
+_NETWORK_KEYS = ("checkpoint", "layers", "adapter")
 
 Positive = Annotated[float, Meta(gt=0)]
 Rate = Annotated[float, Meta(gt=0, lt=1)]
@@ -90,6 +93,8 @@ class EncoderRecipe(EncoderSpec, kw_only=True, frozen=True, tag="encoder"):
     dropout: bool = False
     share: Share | None = None
     start_from: Name | None = None
+    # A detector whose errors on the training texts say which to draw more often.
+    mine_with: Name | None = None
 
 
 class TfidfRecipe(Record, kw_only=True, frozen=True, tag_field="kind", tag="tfidf"):
@@ -101,6 +106,13 @@ class TfidfRecipe(Record, kw_only=True, frozen=True, tag_field="kind", tag="tfid
     trees: Count = 300
 
 
+class ProfileRecipe(LanguageModelSpec, kw_only=True, frozen=True, tag="profile"):
+    """Learns from the texts of `generators` where the corpus has some, and else from all."""
+
+    pairs: Count = 600
+    generators: list[str] = []
+
+
 class Reuse(Record, kw_only=True, frozen=True, tag_field="kind", tag="trained"):
     """A detector of a shipped model or a model folder, taken as it is."""
 
@@ -108,7 +120,7 @@ class Reuse(Record, kw_only=True, frozen=True, tag_field="kind", tag="trained"):
     detector: Name
 
 
-DetectorRecipe = EncoderRecipe | TfidfRecipe | Reuse | UntrainedSpec
+DetectorRecipe = EncoderRecipe | TfidfRecipe | ProfileRecipe | Reuse | UntrainedSpec
 
 
 class Calibration(Record, kw_only=True, frozen=True):
@@ -163,15 +175,32 @@ class Recipe(Record, kw_only=True, frozen=True):
         }
 
     def used(self) -> list[str]:
-        """The detectors to make, each after the one that it starts from."""
-        names = names_in(self.groups())
-        names += [self.documents.tagger] if self.documents and self.documents.tagger else []
-        starts = [getattr(self.detectors.get(name), "start_from", None) for name in names]
-        return list(dict.fromkeys([*filter(None, starts), *names]))
+        """The detectors that the model keeps."""
+        tagger = self.documents and self.documents.tagger
+        return list(dict.fromkeys(names_in(self.groups()) + ([tagger] if tagger else [])))
+
+    def steps(self) -> list[str]:
+        """The detectors to make, each after those that it starts from or mines with."""
+        return list(TopologicalSorter(self._needs()).static_order())
+
+    def _needs(self) -> dict[str, list[str]]:
+        needs: dict[str, list[str]] = {}
+        for name in (names := self.used()):
+            entry = self.detectors.get(name)
+            earlier = (
+                (entry.start_from, entry.mine_with) if isinstance(entry, EncoderRecipe) else ()
+            )
+            needs[name] = [other for other in earlier if other]
+            names += [other for other in needs[name] if other not in names]
+        return needs
 
     def __post_init__(self) -> None:
         left_out = [name for shortcut in self.shortcuts for name in shortcut.without]
-        if unknown := set(self.used() + left_out) - self.detectors.keys():
+        try:
+            made = self.steps()
+        except CycleError as error:
+            raise ValueError(f"'{error.args[1][0]}' would have to be made before itself") from error
+        if unknown := set(made + left_out) - self.detectors.keys():
             raise ValueError(f"'{min(unknown)}' is not among the detectors")
         for shortcut in self.shortcuts:
             for voter, groups in self.groups(shortcut.without).items():
@@ -203,7 +232,7 @@ def read_recipe(name_or_file: str | Path) -> Recipe:
             f"give a file or one of: {', '.join(shipped_recipes())}"
         )
     try:
-        recipe = msgspec.convert(_settings(path), Recipe)
+        recipe = msgspec.convert(_with_networks_passed_on(_settings(path)), Recipe)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise VerifierError(f"{path}: {error}") from error
 
@@ -225,11 +254,24 @@ def _settings(path: Path) -> dict[str, Any]:
         raise VerifierError(f"{path}: 'extends' must be one of: {', '.join(shipped_recipes())}")
     inherited = _settings(SHIPPED / f"{parent}.toml")
     detectors = inherited["detectors"]
-    for name, entry in msgspec.convert(own.get("detectors", {}), dict[str, dict[str, Any]]).items():
+    for name, entry in _detectors_in(own).items():
         base = detectors.get(name, {})
         same_kind = entry.get("kind") in (None, base.get("kind"))
         detectors[name] = _over(base, entry) if same_kind else entry
     return _over(inherited, own) | {"detectors": detectors}
+
+
+def _with_networks_passed_on(settings: dict[str, Any]) -> dict[str, Any]:
+    """An encoder inherits the network of the one above it that it starts from."""
+    detectors = _detectors_in(settings)
+    for name, entry in detectors.items():
+        start = detectors.get(str(entry.get("start_from")), {})
+        detectors[name] = {key: start[key] for key in _NETWORK_KEYS if key in start} | entry
+    return settings | {"detectors": detectors}
+
+
+def _detectors_in(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return msgspec.convert(settings.get("detectors", {}), dict[str, dict[str, Any]])
 
 
 def _over(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
