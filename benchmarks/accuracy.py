@@ -1,9 +1,9 @@
 """Measures the figures in docs/models.md, docs/model-card.md and docs/documents.md.
 
     python benchmarks/accuracy.py DATA pairs --model default --model tfidf
-    python benchmarks/accuracy.py DATA voters|members|texts|calibrated|documents
+    python benchmarks/accuracy.py DATA voters|members|blend|texts|calibrated|documents
 
-DATA holds pairs/, ood.jsonl.gz and mixed.jsonl.gz. Nothing is fitted on them.
+DATA holds pairs/, ood.jsonl.gz and mixed.jsonl.gz, on which nothing is fitted, and dev.jsonl.gz.
 """
 
 import argparse
@@ -22,9 +22,11 @@ from pan_verifier.formats.answers import read_truth
 from pan_verifier.formats.cases import read_cases
 from pan_verifier.formats.corpus import read_corpus
 from pan_verifier.formats.records import read_rows, write_records
+from pan_verifier.jury import prepare
 from pan_verifier.progress import no_progress
 from pan_verifier.storage.manifest import Voter
 from pan_verifier.training.builders import mixed_lines
+from pan_verifier.training.calibration import Scorer
 from pan_verifier.training.matching import Matcher
 from pan_verifier.training.recalibration import recalibrate
 
@@ -89,6 +91,20 @@ def members(options):
     spec = verifier.model.manifest.detectors["tfidf"]
     alone = {member: {"tfidf": replace(spec, members={member: 1})} for member in spec.members}
     pairs_table(options, ((m, variant(verifier, detectors=d), "vote") for m, d in alone.items()))
+
+
+def blend(options):
+    samples = read_corpus(options.data / "dev.jsonl.gz")
+    jury = Verifier.load("hybrid").jury
+    scorer = Scorer(jury, [prepare(s.text) for s in samples], no_progress)
+    scores = {
+        "hybrid": scorer.log_odds(jury.model.manifest.panel)[0],
+        "its encoders": sum(scorer.scores(["roberta", "electra", "bert"]).values()),
+        **scorer.scores(["tfidf"]),
+    }
+    row("on dev", "ROC-AUC")
+    for name, values in scores.items():
+        row(name, f"{metrics.roc_auc(np.array([s.label for s in samples]), values):.5f}")
 
 
 def texts(options):
@@ -180,7 +196,7 @@ def documents(options):
 
 
 def main():
-    parts = {f.__name__: f for f in (pairs, voters, members, texts, calibrated, documents)}
+    parts = {f.__name__: f for f in (pairs, voters, members, blend, texts, calibrated, documents)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

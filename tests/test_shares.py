@@ -5,7 +5,9 @@ import pytest
 import tiny
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from pan_verifier import Verifier
 from pan_verifier.odds import sigmoid
 from pan_verifier.shares import posterior
 from pan_verifier.shares.methods import believe
@@ -58,6 +60,13 @@ def test_verdicts(verifier):
         "mixed",
         "undecided",
     ]
+
+
+def test_the_tagger_accuses_nobody_whom_the_voters_clear(verifier):
+    panel = replace(verifier.model.manifest.panel, text_threshold=1e9)
+    lenient = Verifier(verifier.model.with_fields(panel=panel, shortcuts=()), verifier.jury.engine)
+    analysis = lenient.analyze(MACHINE)
+    assert (analysis.share, analysis.verdict) == (verifier.analyze(MACHINE).share, "undecided")
 
 
 def test_a_method_without_a_measured_alarm_accuses_nobody(verifier):

@@ -1,4 +1,4 @@
-"""The shipped models on the real checkpoints. All texts here are model-written."""
+"""The shipped models on the real checkpoints. All texts but one are model-written."""
 
 import random
 import re
@@ -21,6 +21,15 @@ ROOT = Path(__file__).parents[1]
 PAIRS = tiny.read_jsonl(ROOT / "sample_inputs" / "dataset.jsonl")
 EVERYDAY = [PAIRS[0]["text1"], PAIRS[1]["text2"], PAIRS[2]["text1"]]
 CHATBOT = [PAIRS[0]["text2"], PAIRS[1]["text1"], PAIRS[2]["text2"]]
+# From the United States' Declaration of Independence, 1776.
+DECLARATION = (
+    "We hold these truths to be self-evident, that all men are created equal, that they are "
+    "endowed by their Creator with certain unalienable Rights, that among these are Life, Liberty "
+    "and the pursuit of Happiness. That to secure these rights, Governments are instituted among "
+    "Men, deriving their just powers from the consent of the governed, That whenever any Form of "
+    "Government becomes destructive of these ends, it is the Right of the People to alter or to "
+    "abolish it, and to institute new Government."
+)
 
 
 @pytest.fixture
@@ -69,6 +78,11 @@ def test_disguise_changes_little(default):
 @pytest.mark.shipped
 def test_a_short_post_is_not_accused(default):
     assert max(default.score(" ".join(text.split()[:20]) for text in EVERYDAY)) <= 0.5
+
+
+@pytest.mark.shipped
+def test_a_text_that_the_language_model_knows_by_heart_is_not_accused():
+    assert Verifier.load(device="cpu", shortcuts=False).score([DECLARATION])[0] < 0.5
 
 
 @pytest.mark.shipped

@@ -8,11 +8,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pan_verifier.detectors.curvature import Curvature
 from pan_verifier.detectors.runtimes.engine import Engine
 from pan_verifier.odds import Floats
 from pan_verifier.storage.specs import ProfileSpec
+
+_RECITED_TOKENS, _RECITED_NATS = 8, 4.0
 
 
 def _soft_bins(values: Floats, centres: Sequence[float]) -> Floats:
@@ -20,9 +23,18 @@ def _soft_bins(values: Floats, centres: Sequence[float]) -> Floats:
     return np.column_stack([np.interp(values, centres, unit) for unit in np.eye(len(centres))])
 
 
+def _recited(surprisal: Floats) -> NDArray[np.bool_]:
+    """Tokens in a run that the model knows by heart, as it does famous texts that people wrote."""
+    if len(surprisal) < _RECITED_TOKENS:
+        return np.zeros(len(surprisal), bool)
+    run = np.ones(_RECITED_TOKENS)
+    starts = np.convolve(surprisal, run, "valid") < _RECITED_NATS
+    return np.convolve(starts, run) > 0
+
+
 def histogram(output: Floats, spec: ProfileSpec) -> Floats:
     """Tokens counted by entropy and by surprisal. Like curvature, it grows as a root of length."""
-    surprisal, entropy = -output[1:, 0], -output[1:, 1]
+    surprisal, entropy = -output[1:][~_recited(-output[1:, 0]), :2].T
     counts = _soft_bins(entropy, spec.entropies).T @ _soft_bins(surprisal, spec.surprisals)
     return np.asarray(counts.ravel() / np.sqrt(max(len(entropy), 1)), np.float64)
 

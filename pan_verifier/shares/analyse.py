@@ -1,5 +1,6 @@
 """One document's share, interval, verdict and sentences."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from pan_verifier.errors import VerifierError
 from pan_verifier.jury import Jury
+from pan_verifier.odds import Floats
 from pan_verifier.shares import methods
 from pan_verifier.shares.posterior import Units
 from pan_verifier.storage.manifest import Documents, Manifest, Method
 from pan_verifier.text.evidence import why_no_evidence
 from pan_verifier.text.normalise import normalise
 from pan_verifier.text.segments import Segment, segment
+from pan_verifier.voting import UNDECIDED
 
 MAX_CHARACTERS = 10_000_000
 _MACHINE_FROM = 0.8
@@ -73,6 +76,12 @@ def read_prose(jury: Jury, prose: dict[Segment, str], settings: Documents) -> Un
     return reason or methods.read_units(jury, list(prose.values()), settings)
 
 
+def _is_seconded(jury: Jury, prose: dict[Segment, str], chances: Floats) -> bool:
+    """Whether the voters flag the marked sentences too: one tagger must not accuse alone."""
+    marked = " ".join(itertools.compress(prose.values(), chances > UNDECIDED))
+    return jury.judge([(marked,)], "vote", explain=False)[0].answer > UNDECIDED
+
+
 def analyse(jury: Jury, text: str, method: Method | None) -> Analysis:
     settings = settings_for(jury.model.manifest, method)
     prose, skipped = prose_of(text)
@@ -84,12 +93,15 @@ def analyse(jury: Jury, text: str, method: Method | None) -> Analysis:
     low = max(0.0, share - settings.interval_scale * below)
     high = min(1.0, share + settings.interval_scale * above)
 
+    words = np.bincount(units.sentences, units.words)
+    chances = np.bincount(units.sentences, posterior.machine * units.words) / words
+
     verdict: DocumentVerdict = "undecided"
     reason = None
     alarmed = settings.alarm is not None and posterior.suspicion > settings.alarm
     if units.words.sum() < _MIN_WORDS_FOR_A_VERDICT:
         reason = f"a verdict needs at least {_MIN_WORDS_FOR_A_VERDICT} words of prose"
-    elif alarmed and share > 0:
+    elif alarmed and share > 0 and (not settings.tagger or _is_seconded(jury, prose, chances)):
         verdict = "machine" if share >= _MACHINE_FROM else "mixed"
     elif posterior.suspicion < 0 and share <= _HUMAN_UP_TO:
         verdict = "human"
@@ -98,8 +110,6 @@ def analyse(jury: Jury, text: str, method: Method | None) -> Analysis:
     else:
         reason = "the evidence is too weak to say either way"
 
-    words = np.bincount(units.sentences, units.words)
-    chances = np.bincount(units.sentences, posterior.machine * units.words) / words
     return Analysis(
         share=share,
         interval=(low, high),

@@ -80,7 +80,7 @@ def fit_panels(scorer: Scorer, recipe: Recipe) -> tuple[Panel, tuple[Shortcut, .
 
     full = fit((), None, False)
     shortcuts = [
-        panels.fit_shortcut(fit(plan.without, plan.tokens, True), full, plan.tokens, plan.errors)
+        panels.fit_shortcut(fit(plan.without, plan.tokens, True), full, plan)
         for plan in recipe.shortcuts
     ]
     if None in shortcuts:

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from pan_verifier import metrics, voting
 from pan_verifier.odds import Floats, sigmoid
 from pan_verifier.storage.manifest import ByLength, Panel, Shortcut, Sum, Voter
-from pan_verifier.training.recipe import Groups
+from pan_verifier.training.recipe import Groups, ShortcutRecipe
 
 _RIDGE = 0.2
 _FIRST_GUESS = 1.0
@@ -148,9 +148,9 @@ def fit_panel(
 
 
 def fit_shortcut(
-    early: tuple[Panel, Floats], full: tuple[Panel, Floats], tokens: int | None, errors: float
+    early: tuple[Panel, Floats], full: tuple[Panel, Floats], plan: ShortcutRecipe
 ) -> Shortcut | None:
-    """The narrowest margins at which at most `errors` of new cases change sides by ending early.
+    """The narrowest margins at which few enough new cases change sides by ending early.
 
     Both panels come with their log-odds.
     """
@@ -158,14 +158,17 @@ def fit_shortcut(
     sides = np.sign(voting.pool(voting.pair_margins(full_odds)))
     flagged = voting.pool(full_odds - full_panel.text_threshold) > 0
     margins = odds - panel.text_threshold
-    pair = metrics.conformal_threshold((-sides * voting.pair_margins(odds)).min(0), errors)
-    below = metrics.conformal_threshold(np.where(flagged, -margins.max(0), 0), errors)
+    pair = metrics.conformal_threshold((-sides * voting.pair_margins(odds)).min(0), plan.errors)
+    below = metrics.conformal_threshold(np.where(flagged, -margins.max(0), 0), plan.errors)
     if pair is None or below is None:
         return None  # too few cases to vouch for any margin
     # No allowance here: a shortcut must not accuse where the full panel would not.
     above = float(margins.min(0)[~flagged].max(initial=0))
-    clear_text = (max(0.0, below), above)
-    return Shortcut(panel=panel, tokens=tokens, clear_pair=max(0.0, pair), clear_text=clear_text)
+    least = plan.least_margin
+    clear_text = (max(least / 2, below), max(least / 2, above))
+    return Shortcut(
+        panel=panel, tokens=plan.tokens, clear_pair=max(least, pair), clear_text=clear_text
+    )
 
 
 def no_laxer(earlier: Shortcut, later: Shortcut) -> Shortcut:

@@ -138,6 +138,8 @@ class ShortcutRecipe(Record, kw_only=True, frozen=True):
     tokens: Annotated[int, Meta(ge=8)] | None = None
     without: list[Name] = []
     errors: Rate = 0.003
+    # In log-odds between a pair's texts; a single text needs half of it.
+    least_margin: Annotated[float, Meta(ge=0)] = 0.0
 
 
 class DocumentsRecipe(Record, kw_only=True, frozen=True):
