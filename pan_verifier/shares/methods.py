@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,9 +42,13 @@ def read_units(jury: Jury, sentences: Sequence[str], settings: Documents) -> Uni
 
 
 def believe(units: Units, settings: Documents, *, draw: bool = True) -> Posterior:
-    update = independent if settings.tagger is None else in_runs
-    scores = units.scores - settings.contrast * _mean_around(units.scores)
-    return update(units.words, settings.scale * (scores - settings.shift), draw=draw)
+    log_odds = settings.scale * (units.scores - settings.shift)
+    if settings.tagger is None:
+        return independent(units.words, log_odds, draw=draw)
+    sharpened = log_odds - settings.scale * settings.contrast * _mean_around(units.scores)
+    # Contrast lifts the odd passage of a human text and dims a pure machine one: it rings no alarm.
+    suspicion = in_runs(units.words, log_odds, draw=False).suspicion
+    return replace(in_runs(units.words, sharpened, draw=draw), suspicion=suspicion)
 
 
 def _mean_around(scores: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -72,8 +73,6 @@ def fit_documents(
 
     def with_parameters(parameters: Floats) -> Documents:
         log_scale, shift, contrast = parameters.tolist()
-        # Sentences that are scored one by one owe their neighbours nothing.
-        contrast = contrast if settings.tagger else 0.0
         return replace(settings, scale=math.exp(log_scale), shift=shift, contrast=contrast)
 
     def log_loss(parameters: Floats) -> float:
@@ -86,15 +85,18 @@ def fit_documents(
         return total / len(examples)
 
     bounds = [(-6, 3), (-20, 20), (0, _MOST_CONTRAST)]
-    fitted = minimize(log_loss, [-1, 0, 0.1], bounds=bounds, options={"ftol": 1e-5})
+    fitted = minimize(log_loss, [-1, 0, 0], bounds=bounds, options={"ftol": 1e-5})
     settings = with_parameters(fitted.x)
 
-    stretches = []
+    # Texts by one author are easy to cover, and must not make up for the mixed ones.
+    stretches = defaultdict(list)
     for units, truth in examples:
         share, below, above = methods.spread(methods.believe(units, settings))
-        error = np.average(truth, weights=units.words) - share
-        stretches.append(max(-error / below, error / above))
-    settings = replace(settings, interval_scale=float(np.quantile(stretches, _COVERAGE)))
+        true_share = np.average(truth, weights=units.words)
+        error = true_share - share
+        stretches[0 < true_share < 1].append(max(-error / below, error / above))
+    widest = max(np.quantile(group, _COVERAGE) for group in stretches.values())
+    settings = replace(settings, interval_scale=float(widest))
     humans = [sample.text for sample in dev if sample.label == 0]
     chosen = rng.sample(humans, min(len(humans), _HUMAN_TEXTS_PER_MIXED * recipe.texts))
     return fit_alarm(jury, chosen, settings, recipe.false_alarms, progress)
