@@ -97,6 +97,14 @@ class Jury:
                     verdicts.update(zip(ending, heard, strict=True))
         return [verdicts[index] for index in range(len(cases))]
 
+    def flags_at_first_sight(self, text: str) -> bool:
+        """Whether a majority of the cheapest panel finds a normalised text machine-written."""
+        manifest = self.model.manifest
+        first = manifest.shortcuts[0] if manifest.shortcuts else None
+        panel = first.panel if first else manifest.panel
+        odds = self.log_odds(panel, [text], first.tokens if first else None)
+        return bool(voting.pool(odds - panel.text_threshold)[0] > 0)
+
     def _clear_cases(self, cases: Cases, shortcut: Shortcut) -> Cases:
         """Those on which a majority agrees by a wide margin. One voter's doubt spares the next.
 

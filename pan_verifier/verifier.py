@@ -23,7 +23,7 @@ class Verifier:
         self.model = model
         self.jury = Jury(model, engine)
         # Enough cases at a time to keep a GPU, or every core, busy.
-        self.cases_at_once = 1024 if engine.torch_device else 32 * engine.threads
+        self.cases_at_once = 1024 if engine.torch_device else 64 * engine.threads
 
     @classmethod
     def load(

@@ -79,7 +79,7 @@ def read_prose(jury: Jury, prose: dict[Segment, str], settings: Documents) -> Un
 def _is_seconded(jury: Jury, prose: dict[Segment, str], chances: Floats) -> bool:
     """Whether the voters flag the marked sentences too: one tagger must not accuse alone."""
     marked = " ".join(itertools.compress(prose.values(), chances > UNDECIDED))
-    return jury.judge([(marked,)], "vote", explain=False)[0].answer > UNDECIDED
+    return bool(marked) and jury.flags_at_first_sight(marked)
 
 
 def analyse(jury: Jury, text: str, method: Method | None) -> Analysis:

@@ -22,7 +22,8 @@ from pan_verifier.storage.hub import fetch
 
 NETWORK = "network.onnx"
 TOKENIZER = "tokenizer.json"
-_REMEMBERED_TEXTS = 1024
+# More than a batch of cases holds, since a jury asks for the same texts several times.
+_REMEMBERED_TEXTS_PER_THREAD = 512
 
 log = logging.getLogger(__name__)
 onnxruntime.set_default_logger_severity(4)
@@ -43,7 +44,7 @@ class OnnxRuntime:
         self._key = blueprint.key
         self._folder = cache.entry(self._key, self._convert)
         self._pool = ThreadPoolExecutor(threads)
-        self._run_one = functools.lru_cache(_REMEMBERED_TEXTS)(self._compute)
+        self._run_one = functools.lru_cache(_REMEMBERED_TEXTS_PER_THREAD * threads)(self._compute)
 
     @property
     def tokenizer(self) -> Tokenizer:
