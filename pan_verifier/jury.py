@@ -120,7 +120,7 @@ class Jury:
             pair = (shortcut.clear_pair, shortcut.clear_pair)
             below, above = shortcut.clear_text if size == 1 and shortcut.clear_text else pair
             clear = (margins < -below).all(0) | (margins > above).all(0)
-            cases = dict(itertools.compress(cases.items(), clear))
+            cases = dict(itertools.compress(cases.items(), np.ravel(clear)))
         return cases
 
     def _why_undecided(self, texts: list[str]) -> str | None:

@@ -29,7 +29,7 @@ def test_contrast_looks_only_at_the_passages_nearby():
     scores = np.repeat([1.0, 5.0, 1.0], [300, 10, 10])
     units = posterior.Units(scores, np.full(320, 6), np.arange(320))
     machine = believe(units, Documents(tagger="tagger", contrast=0.5), draw=False).machine
-    assert machine[:200] == pytest.approx(sigmoid(np.array(0.5)))
+    assert machine[:200] == pytest.approx(sigmoid(np.full(200, 0.5)))
     assert machine[-1] < machine[0] < machine[305]
 
 
