@@ -34,7 +34,9 @@ def _recited(surprisal: Floats) -> NDArray[np.bool_]:
 
 def histogram(output: Floats, spec: ProfileSpec) -> Floats:
     """Tokens counted by entropy and by surprisal. Like curvature, it grows as a root of length."""
-    surprisal, entropy = -output[1:][~_recited(-output[1:, 0]), :2].T
+    surprisal, entropy = -output[1:, 0], -output[1:, 1]
+    fresh = ~_recited(surprisal)
+    surprisal, entropy = surprisal[fresh], entropy[fresh]
     counts = _soft_bins(entropy, spec.entropies).T @ _soft_bins(surprisal, spec.surprisals)
     return np.asarray(counts.ravel() / np.sqrt(max(len(entropy), 1)), np.float64)
 

@@ -32,9 +32,10 @@ class TorchRuntime:
 
     def run(self, rows: Sequence[list[int]]) -> list[Floats]:
         # Detectors that share this network ask for the same rows in turn.
-        if not self._latest.keys() >= (distinct := set(map(tuple, rows))):
-            self._latest = self._compute(sorted(distinct, key=len, reverse=True))
-        return [self._latest[tuple(row)] for row in rows]
+        outputs, distinct = self._latest, set(map(tuple, rows))
+        if not outputs.keys() >= distinct:
+            outputs = self._latest = self._compute(sorted(distinct, key=len, reverse=True))
+        return [outputs[tuple(row)] for row in rows]
 
     def _compute(self, waiting: list[tuple[int, ...]]) -> dict[tuple[int, ...], Floats]:
         # Results stay on the device until the end, so the next batch is prepared while one runs.
