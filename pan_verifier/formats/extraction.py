@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pan_verifier.errors import VerifierError
+from pan_verifier.text.normalise import flatten
 
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_PAGES = 5000
@@ -28,7 +29,7 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 
 def _row(cells: list[str]) -> str:
-    return "| " + " | ".join(" ".join(cell.split()) for cell in cells) + " |"
+    return "| " + " | ".join(flatten(cell) for cell in cells) + " |"
 
 
 def _fenced(code: str) -> str:
@@ -122,6 +123,6 @@ def from_html(markup: str) -> str:
         # A row with paragraphs in it lays out a page; it holds no data.
         if not any(paragraph in cell for cell in cells):
             node.replace_with(_row(cells) + line)
-    text = " ".join((tree.body.text() if tree.body else "").split())
+    text = flatten(tree.body.text() if tree.body else "")
     blocks = (block.replace(line, "\n").strip() for block in text.split(paragraph))
     return "\n\n".join(filter(None, blocks))

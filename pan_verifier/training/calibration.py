@@ -30,8 +30,9 @@ log = logging.getLogger(__name__)
 
 def held_out_texts(samples: Sequence[Sample], recipe: Recipe) -> list[str]:
     """Normalised texts that alternate human and machine, in pairs that can be judged."""
-    count = min(recipe.calibration.pairs, PAIRS_PER_TEXT * len(samples))
-    texts = crops(samples, recipe.calibration.weights, count, random.Random(recipe.seed))
+    texts = crops(
+        samples, recipe.calibration.weights, recipe.calibration.pairs, random.Random(recipe.seed)
+    )
     if hard := written_by(samples, recipe.calibration.hard_generators):
         count = min(recipe.calibration.hard_pairs, PAIRS_PER_TEXT * sum(s.label for s in hard))
         texts += crops(hard, {}, count, random.Random(recipe.seed))

@@ -95,7 +95,8 @@ def cut_alike(texts: Sequence[str], words: int | None = None) -> list[str]:
 
 
 def crops(samples: Sequence[Sample], weights: Weights, count: int, rng: random.Random) -> list[str]:
-    """The texts of `count` pairs, short and long, alternating human and machine."""
+    """The texts of up to `count` pairs, short and long, alternating human and machine."""
+    count = min(count, PAIRS_PER_TEXT * len(samples))
     texts: list[str] = []
     for pair in itertools.islice(Matcher(samples, weights).pairs(rng), count):
         words = rng.choice([rng.randint(25, 50), rng.randint(50, 150), 400, 400])

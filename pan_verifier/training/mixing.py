@@ -5,6 +5,7 @@ import random
 from typing import NamedTuple
 
 from pan_verifier.formats.corpus import Sample
+from pan_verifier.text.normalise import flatten
 from pan_verifier.text.segments import segment
 from pan_verifier.training.matching import Matcher
 
@@ -42,7 +43,7 @@ def mix(matcher: Matcher, rng: random.Random) -> list[Piece]:
 def _sentences(sample: Sample) -> list[str]:
     """With white space made even, since line breaks give a text's source away."""
     found = [sample.text[p.start : p.end] for p in segment(sample.text) if p.kind == "prose"]
-    return [" ".join(sentence.split()) for sentence in found or [sample.text]]
+    return [flatten(sentence) for sentence in found or [sample.text]]
 
 
 def _splice(authors: list[Sample], rng: random.Random) -> list[Piece]:

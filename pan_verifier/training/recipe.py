@@ -183,9 +183,10 @@ class Recipe(Record, kw_only=True, frozen=True):
 
     def steps(self) -> list[str]:
         """The detectors to make, each after those that it starts from or mines with."""
-        return list(TopologicalSorter(self._needs()).static_order())
+        return list(TopologicalSorter(self.needs()).static_order())
 
-    def _needs(self) -> dict[str, list[str]]:
+    def needs(self) -> dict[str, list[str]]:
+        """For each detector to make, those that must be made first."""
         needs: dict[str, list[str]] = {}
         for name in (names := self.used()):
             entry = self.detectors.get(name)

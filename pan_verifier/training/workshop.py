@@ -24,7 +24,7 @@ from pan_verifier.storage.model import TREE_FILES, Model, files_of
 from pan_verifier.storage.specs import DetectorSpec, EncoderSpec, map_checkpoints
 from pan_verifier.text.distort import strip_markdown
 from pan_verifier.text.normalise import normalise
-from pan_verifier.training.matching import PAIRS_PER_TEXT, crops, written_by
+from pan_verifier.training.matching import crops, written_by
 from pan_verifier.training.recipe import (
     DetectorRecipe,
     EncoderRecipe,
@@ -66,11 +66,10 @@ class Workshop:
         encoders = sum(isinstance(entry, EncoderRecipe) for entry in entries.values())
         seconds = self.minutes and 60 * self.minutes / max(encoders, 1)
         data = cache.digest([self.recipe.seed, self.recipe.weights, ascii(self.samples)])
-        identities: dict[str | None, str] = {}
+        needs = self.recipe.needs()
+        identities: dict[str, str] = {}
         for name, entry in entries.items():
-            earlier = [
-                identities.get(getattr(entry, key, None)) for key in ("start_from", "mine_with")
-            ]
+            earlier = [identities[other] for other in needs[name]]
             identities[name] = cache.digest([data, entry, earlier])
             self._made[name] = self._make_once(name, entry, identities[name], seconds)
         return {name: self._made[name] for name in self.recipe.used()}
@@ -128,8 +127,7 @@ class Workshop:
 
         log.info("training %s", name)
         samples = written_by(self.samples, entry.generators) or self.samples
-        count = min(entry.pairs, PAIRS_PER_TEXT * len(samples))
-        texts = crops(samples, self.recipe.weights, count, random.Random(self.recipe.seed))
+        texts = crops(samples, self.recipe.weights, entry.pairs, random.Random(self.recipe.seed))
         on_texts = partial(self.progress, f"Training {name}")
         return train_profile(entry, list(map(prepare, texts)), self.engine, on_texts)
 
@@ -137,8 +135,8 @@ class Workshop:
         from pan_verifier.training.tfidf import train_tfidf
 
         log.info("training %s", name)
-        seed, count = self.recipe.seed, min(entry.pairs, PAIRS_PER_TEXT * len(self.samples))
-        texts = crops(self.samples, self.recipe.weights, count, random.Random(seed))
+        seed = self.recipe.seed
+        texts = crops(self.samples, self.recipe.weights, entry.pairs, random.Random(seed))
         plain = [normalise(strip_markdown(text)) for text in texts]
         threads = self.engine.threads
         return train_tfidf(
