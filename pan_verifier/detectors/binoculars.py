@@ -24,7 +24,7 @@ class Binoculars(NetworkDetector):
 
             return BinocularsNetwork(fetch(spec.checkpoint), fetch(spec.performer))
 
-        precision: Precision = "int8-blocks" if spec.int8 else "float"
+        precision: Precision = "int8-careful" if spec.int8 else "float"
         return Blueprint(
             build=build, checkpoint=spec.checkpoint, precision=precision, settings=spec
         )

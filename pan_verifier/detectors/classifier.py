@@ -53,7 +53,7 @@ class Classifier(NetworkDetector):
 
         # Nobody has measured how this network takes plain int8, so it gets the careful kind.
         return Blueprint(
-            build=build, checkpoint=spec.checkpoint, precision="int8-blocks", settings=spec
+            build=build, checkpoint=spec.checkpoint, precision="int8-careful", settings=spec
         )
 
     def summarise(self, output: Floats) -> float:

@@ -29,7 +29,7 @@ class Curvature(NetworkDetector):
         return Blueprint(
             build=build,
             checkpoint=spec.checkpoint,
-            precision="int8-blocks" if spec.int8 else "float",
+            precision="int8-careful" if spec.int8 else "float",
             # Detectors on the same language model share one conversion.
             settings=CurvatureSpec(checkpoint=spec.checkpoint),
         )

@@ -63,7 +63,7 @@ def entry(key: str, build: Callable[[Path], None]) -> Path:
     except OSError as error:
         raise VerifierError(
             f"cannot write to the cache {root()} ({error.strerror or error}); "
-            f"set {VARIABLE} to a writable folder with 1 GB free"
+            f"set {VARIABLE} to a writable folder with 2 GB free"
         ) from error
     return folder
 

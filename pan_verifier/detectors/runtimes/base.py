@@ -15,11 +15,11 @@ from pan_verifier.storage.specs import Checkpoint, Record
 if TYPE_CHECKING:
     import torch
 
-# One scale for all of a text's activations is fastest, but a decoder's outliers need one a block.
-Precision = Literal["int8", "int8-blocks", "float"]
+# Plain int8 is fastest, but a decoder's outliers need the careful kind; see `quantise`.
+Precision = Literal["int8", "int8-careful", "float"]
 
 # Raise this whenever conversion changes what it writes.
-_CONVERSION = 1
+_CONVERSION = 2
 _MAX_CHARACTERS_PER_TOKEN = 16
 
 

@@ -7,58 +7,72 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import onnx
+import numpy as np
+import onnxruntime
 import torch
+import transformers
 
 from pan_verifier.detectors.networks.pretrained import load_tokenizer
-from pan_verifier.detectors.runtimes.base import Blueprint
+from pan_verifier.detectors.runtimes.base import Blueprint, encode
 from pan_verifier.errors import VerifierError
 from pan_verifier.storage.hub import fetch
 
 _OPSET = 17
-_BLOCK = 64
-_INT8_ARITHMETIC = 4
+# Model-written, in several registers, to show each channel's usual size.
+_PROBE = (
+    "The committee met on Tuesday, 4 March, to discuss why prices had risen so fast. \"I don't "
+    'know what we can do," said the owner of a small shop near the river.\n\nHowever, recent '
+    "studies (see Table 2) suggest that careful planning may reduce costs by 15%. She opened the "
+    "door and smiled; it was raining again! We propose a method for estimating the mass of distant "
+    "galaxies, and show that it's robust to noise. Would you buy this phone again? In my opinion, "
+    "students learn best when they work together, because they can share ideas."
+)
+_PROBE_TOKENS = 128
 
 
 def convert(blueprint: Blueprint, network_file: Path, tokenizer_file: Path) -> None:
     tokenizer = load_tokenizer(fetch(blueprint.checkpoint))
     tokenizer_file.write_text(tokenizer.to_str(), "utf-8")
-    example = torch.tensor([tokenizer.encode("A few words to trace the network with.").ids])
+    probe = np.array(encode(tokenizer, [_PROBE], _PROBE_TOKENS), np.int64)
     with tempfile.TemporaryDirectory(dir=network_file.parent) as scratch, _silence():
-        from onnxruntime.quantization import QuantType, quantize_dynamic
-        from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+        from pan_verifier.detectors.runtimes.quantise import quantise
 
-        exact = Path(scratch) / "float.onnx"
+        path = Path(scratch) / "float.onnx"
         try:
-            _export(blueprint.build(), example, exact)
-        except RuntimeError as error:
+            _export(blueprint.build(), torch.tensor(probe), path)
+            if blueprint.precision != "float":
+                path = quantise(path, probe if blueprint.precision == "int8-careful" else None)
+            _optimise(path, network_file)
+        except (VerifierError, OSError):
+            raise
+        except Exception as error:  # ONNX Runtime's exceptions have no base of their own
             raise VerifierError(
                 f"cannot convert {blueprint.checkpoint.name} for the CPU: {str(error)[:300]}"
             ) from error
-        if blueprint.precision == "int8":
-            # Seven-bit weights cannot saturate on CPUs without VNNI, so all CPUs agree.
-            quantize_dynamic(
-                exact,
-                network_file,
-                op_types_to_quantize=["MatMul"],
-                per_channel=True,
-                reduce_range=True,
-                weight_type=QuantType.QInt8,
-                use_external_data_format=True,
-            )
-            return
-        graph = onnx.load(exact)
-        if blueprint.precision == "int8-blocks":
-            quantiser = MatMulNBitsQuantizer(
-                graph, bits=8, block_size=_BLOCK, is_symmetric=True, accuracy_level=_INT8_ARITHMETIC
-            )
-            quantiser.process()
-            graph = quantiser.model.model
-        # Weights in a file of their own are mapped into memory, not read.
-        onnx.save(graph, network_file, save_as_external_data=True, location="network.onnx.data")
+
+
+def _optimise(source: Path, target: Path) -> None:
+    """Fuses steps once, not at every start. Nothing at this level depends on the CPU."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(target)
+    # Weights in a file of their own are mapped into memory, not read.
+    options.add_session_config_entry(
+        "session.optimized_model_external_initializers_file_name", f"{target.name}.data"
+    )
+    onnxruntime.InferenceSession(
+        source,
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # slower than the two steps it fuses
+    )
 
 
 def _export(network: torch.nn.Module, example: torch.Tensor, target: Path) -> None:
+    for module in network.modules():
+        if isinstance(module, transformers.PreTrainedModel):
+            module.set_attn_implementation("eager")  # the others export with slow guards for NaN
     with torch.no_grad():
         torch.onnx.export(
             network.eval(),

@@ -85,16 +85,15 @@ class OnnxRuntime:
     def _load(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # Conversion has optimised the graph.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         # Plans for each input length only pile up, and buffers kept for reuse raise the peak.
         options.enable_mem_pattern = options.enable_mem_reuse = False
         options.add_session_config_entry("session.use_env_allocators", "1")
         try:
             loading = self._pool.submit(Tokenizer.from_file, str(self._folder / TOKENIZER))
             session = onnxruntime.InferenceSession(
-                self._folder / NETWORK,
-                options,
-                providers=["CPUExecutionProvider"],
-                disabled_optimizers=["SkipLayerNormFusion"],  # slower than the two steps it fuses
+                self._folder / NETWORK, options, providers=["CPUExecutionProvider"]
             )
             tokenizer = loading.result()
         except Exception as error:  # both libraries raise bare exceptions

@@ -1,0 +1,70 @@
+"""Shrinks a network's ONNX graph from fp32 to int8."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx_ir as ir
+from numpy.typing import NDArray
+from onnx_ir.passes.common import RemoveUnusedNodesPass
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+from pan_verifier.detectors.runtimes.graphs import constant, weighted_nodes
+from pan_verifier.detectors.runtimes.smoothing import smooth
+
+_BLOCK = 64
+_INT8_ARITHMETIC = 4
+
+
+def quantise(source: Path, probe: NDArray[np.int64] | None) -> Path:
+    """Consumes `source`, to spare the disk, and writes the result beside it.
+
+    One scale for all of a product's input is fastest. With a `probe` of token ids, only the
+    products that bear it get that, and the others get a scale for each block of channels.
+    """
+    model = ir.load(source)
+    source.unlink()
+    if probe is None:
+        plain = [str(node.name) for node, _ in weighted_nodes(model, "MatMul", 1)]
+    else:
+        plain = smooth(model, probe, source.parent)
+    _halve_embeddings(model)
+    RemoveUnusedNodesPass()(model)
+    path = source.with_name("prepared.onnx")
+    ir.save(model, path, external_data="prepared.data")
+    del model
+    if plain:  # an empty list would mean all
+        # Seven-bit weights cannot saturate on CPUs without VNNI, so all CPUs agree.
+        quantize_dynamic(
+            path,
+            path := source.with_name("plain.onnx"),
+            op_types_to_quantize=["MatMul"],
+            nodes_to_quantize=plain,
+            per_channel=True,
+            reduce_range=True,
+            weight_type=QuantType.QInt8,
+            use_external_data_format=True,
+        )
+    if probe is not None:
+        blocks = MatMulNBitsQuantizer(
+            onnx.load(path),
+            bits=8,
+            block_size=_BLOCK,
+            is_symmetric=True,
+            accuracy_level=_INT8_ARITHMETIC,
+        )
+        blocks.process()
+        path = source.with_name("blocks.onnx")
+        onnx.save(blocks.model.model, path, save_as_external_data=True, location="blocks.data")
+    return path
+
+
+def _halve_embeddings(model: ir.Model) -> None:
+    """They are mapped from disk, and each new word brings more of them into memory."""
+    for node, table in weighted_nodes(model, "Gather", 0):
+        half = constant(model, f"{node.name}/half", table.astype(np.float16))
+        rows = ir.node("Gather", [half, node.inputs[1]], node.attributes)
+        widened = ir.node("Cast", rows.outputs, {"to": ir.DataType.FLOAT})
+        node.prepend([rows, widened])
+        node.outputs[0].replace_all_uses_with(widened.outputs[0])

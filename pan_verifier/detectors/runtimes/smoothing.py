@@ -1,0 +1,74 @@
+"""Finds the products of a network that can take plain int8, once their outliers are evened out.
+
+This is SmoothQuant (Xiao et al., 2023): an input channel is divided by a number, and its weights
+are multiplied by the same, which leaves the product as it was.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx_ir as ir
+import onnxruntime
+from numpy.typing import NDArray
+
+from pan_verifier.detectors.runtimes.graphs import Matrix, constant, weighted_nodes
+
+# In blocks, a product is off by about 1%. A decoder's worst are off by 100% in plain int8.
+_TOLERANCE = 0.035
+
+
+def smooth(model: ir.Model, ids: NDArray[np.int64], scratch: Path) -> list[str]:
+    """Rescales the products that then stay accurate on `ids`, and returns their names."""
+    products = weighted_nodes(model, "MatMul", 1)
+    seen = _observe(
+        model, {value for node, _ in products if (value := node.inputs[0])}, ids, scratch
+    )
+    smoothed = []
+    for node, weights in products:
+        inputs = seen[node.inputs[0]].reshape(-1, len(weights))
+        if len(inputs) < 2:
+            continue
+        # A decoder's first token is unlike all others.
+        scales = np.sqrt(_size(inputs[1:], 0) / _size(weights, 1))
+        scaled = weights * scales[:, None]
+        if _int8_error(inputs / scales, scaled) < _TOLERANCE:
+            shrink = constant(model, f"{node.name}/shrink", 1 / scales)
+            evened = ir.node("Mul", [node.inputs[0], shrink])
+            node.prepend(evened)
+            node.replace_input_with(0, evened.outputs[0])
+            node.replace_input_with(1, constant(model, f"{node.name}/scaled", scaled))
+            smoothed.append(str(node.name))
+    return smoothed
+
+
+def _observe(
+    model: ir.Model, values: set[ir.Value], ids: NDArray[np.int64], scratch: Path
+) -> dict[ir.Value | None, Matrix]:
+    """What the values hold when the network reads `ids`."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        count = len(model.graph.outputs)
+        model.graph.outputs.extend(values)
+        ir.save(model, path := Path(folder) / "probe.onnx", external_data="probe.data")
+        while len(model.graph.outputs) > count:
+            model.graph.outputs.pop()
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        return dict(zip(values, session.run([v.name for v in values], {"ids": ids}), strict=True))
+
+
+def _size(values: Matrix, axis: int) -> Matrix:
+    return np.asarray(np.sqrt(np.square(values).mean(axis)).clip(min=1e-6))
+
+
+def _int8_error(inputs: Matrix, weights: Matrix) -> float:
+    """The product's relative error, averaged over tokens, under the rounding of plain int8."""
+
+    def rounded(values: Matrix, step: Matrix | np.float32) -> Matrix:
+        step = np.maximum(step, 1e-12)
+        return np.asarray((values / step).round() * step)
+
+    exact = inputs @ weights
+    rough = rounded(inputs, np.ptp(inputs) / 255) @ rounded(weights, abs(weights).max(0) / 64)
+    return float((_size(rough - exact, 1) / _size(exact, 1)).mean())
