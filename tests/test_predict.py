@@ -130,6 +130,15 @@ def test_a_run_leaves_no_telemetry_behind(process, dataset, model, verifier, tmp
     assert list(home.iterdir()) == []
 
 
+def test_the_hubs_telemetry_is_off_before_transformers_reads_it(monkeypatch):
+    monkeypatch.delenv("HF_HUB_DISABLE_TELEMETRY")
+    code = (
+        "import pan_verifier.verifier, pan_verifier.detectors.runtimes.on_torch, huggingface_hub;"
+        "print(huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"True"
+
+
 def test_two_runs_do_not_share_an_output(cli, dataset, model, out):
     with sole_writer(out / "predictions.jsonl"):
         assert "another run is writing" in cli("predict", dataset, out, "--model", model).stderr

@@ -28,6 +28,8 @@ _SAFE_FILES = [
 _CONVERTER = "SFconvertbot"
 
 log = logging.getLogger(__name__)
+# The hub's client reads this when it is imported, which transformers may do before any download.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def is_local(checkpoint: Checkpoint) -> bool:
@@ -88,7 +90,6 @@ def _has_weights(folder: Path) -> bool:
 def _folder(checkpoint: Checkpoint) -> Path:
     if is_local(checkpoint):
         return Path(checkpoint.name)
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 

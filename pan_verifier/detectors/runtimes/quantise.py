@@ -31,6 +31,8 @@ def quantise(source: Path, probe: NDArray[np.int64] | None) -> Path:
         plain = smooth(model, probe, source.parent)
     _halve_embeddings(model)
     RemoveUnusedNodesPass()(model)
+    for weights in model.graph.initializers.values():
+        weights.shape = None  # the quantiser transposes some, against any shape on record
     path = source.with_name("prepared.onnx")
     ir.save(model, path, external_data="prepared.data")
     del model
