@@ -76,6 +76,16 @@ def test_a_profile_weighs_each_token_by_its_entropy_and_surprisal(at, checkpoint
     assert curvature.runtime is profile.runtime
 
 
+def test_a_language_model_reads_rows_of_any_length(at):
+    spec = specs.CurvatureSpec(checkpoint=at("observer"), int8=False)
+    runtime = Curvature(spec, {}, Engine()).runtime
+    row = list(range(10, 110))
+    whole, *starts = runtime.run([row[:length] for length in (100, 1, 2, 31, 32, 33, 65)])
+    for start in starts:
+        assert start == pytest.approx(whole[: len(start)], abs=1e-3)
+    assert [len(start) for start in starts] == [1, 2, 31, 32, 33, 65]
+
+
 def test_only_the_language_model_sees_paragraphs(verifier):
     texts = [gap.join(TEXTS) for gap in (" ", "\n\n")]
     for name, spec in verifier.model.manifest.detectors.items():

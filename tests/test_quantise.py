@@ -62,13 +62,16 @@ def test_a_loud_channel_is_evened_out_and_keeps_the_fast_product(matrices, measu
     assert "MatMulInteger" in {node.op_type for node in graph.node}
 
 
-def test_a_loud_first_token_gets_blocks(matrices, measure):
+@pytest.mark.parametrize(
+    ("loudness", "operator", "limit"), [(15, "MatMulNBits", 0.02), (200, "MatMul", 0.001)]
+)
+def test_a_loud_first_token_gets_more_precision(matrices, measure, loudness, operator, limit):
     table, weights = matrices
-    table[0] *= 100
-    assert measure(table, weights, None)[0] > 0.2
+    table[0] *= loudness
+    assert measure(table, weights, None)[0] > 0.05
     error, graph = measure(table, weights, IDS)
-    assert error < 0.02
-    assert "MatMulNBits" in {node.op_type for node in graph.node}
+    assert error < limit
+    assert operator in {node.op_type for node in graph.node}
 
 
 def test_no_matrix_stays_in_fp32(matrices, measure):

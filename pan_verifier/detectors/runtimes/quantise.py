@@ -11,7 +11,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 from pan_verifier.detectors.runtimes.graphs import constant, weighted_nodes
-from pan_verifier.detectors.runtimes.smoothing import smooth
+from pan_verifier.detectors.runtimes.smoothing import Plan, smooth
 
 _BLOCK = 64
 _INT8_ARITHMETIC = 4
@@ -21,14 +21,14 @@ def quantise(source: Path, probe: NDArray[np.int64] | None) -> Path:
     """Consumes `source`, to spare the disk, and writes the result beside it.
 
     One scale for all of a product's input is fastest. With a `probe` of token ids, only the
-    products that bear it get that, and the others get a scale for each block of channels.
+    products that bear it get that; the others get a scale for each block of channels, or stay fp32.
     """
     model = ir.load(source)
     source.unlink()
     if probe is None:
-        plain = [str(node.name) for node, _ in weighted_nodes(model, "MatMul", 1)]
+        plan = Plan([str(node.name) for node, _ in weighted_nodes(model, "MatMul", 1)], [])
     else:
-        plain = smooth(model, probe, source.parent)
+        plan = smooth(model, probe, source.parent)
     _halve_embeddings(model)
     RemoveUnusedNodesPass()(model)
     for weights in model.graph.initializers.values():
@@ -36,13 +36,13 @@ def quantise(source: Path, probe: NDArray[np.int64] | None) -> Path:
     path = source.with_name("prepared.onnx")
     ir.save(model, path, external_data="prepared.data")
     del model
-    if plain:  # an empty list would mean all
+    if plan.plain:  # an empty list would mean all
         # Seven-bit weights cannot saturate on CPUs without VNNI, so all CPUs agree.
         quantize_dynamic(
             path,
             path := source.with_name("plain.onnx"),
             op_types_to_quantize=["MatMul"],
-            nodes_to_quantize=plain,
+            nodes_to_quantize=plan.plain,
             per_channel=True,
             reduce_range=True,
             weight_type=QuantType.QInt8,
@@ -55,6 +55,7 @@ def quantise(source: Path, probe: NDArray[np.int64] | None) -> Path:
             block_size=_BLOCK,
             is_symmetric=True,
             accuracy_level=_INT8_ARITHMETIC,
+            nodes_to_exclude=plan.exact,
         )
         blocks.process()
         path = source.with_name("blocks.onnx")

@@ -1,4 +1,4 @@
-"""Finds the products of a network that can take plain int8, once their outliers are evened out.
+"""Finds how much precision each product of a network needs, once its outliers are evened out.
 
 This is SmoothQuant (Xiao et al., 2023): an input channel is divided by a number, and its weights
 are multiplied by the same, which leaves the product as it was.
@@ -6,6 +6,7 @@ are multiplied by the same, which leaves the product as it was.
 
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx_ir as ir
@@ -14,32 +15,41 @@ from numpy.typing import NDArray
 
 from pan_verifier.detectors.runtimes.graphs import Matrix, constant, weighted_nodes
 
-# In blocks, a product is off by about 1%. A decoder's worst are off by 100% in plain int8.
-_TOLERANCE = 0.035
+# Errors in plain int8. Past the second, a product makes the huge values of a decoder's first token,
+# which every other token then reads, and even blocks are too rough for it.
+_PLAIN_BELOW, _EXACT_ABOVE = 0.025, 0.1
 
 
-def smooth(model: ir.Model, ids: NDArray[np.int64], scratch: Path) -> list[str]:
-    """Rescales the products that then stay accurate on `ids`, and returns their names."""
+class Plan(NamedTuple):
+    """The names of the products for plain int8 and for fp32. The others get int8 in blocks."""
+
+    plain: list[str]
+    exact: list[str]
+
+
+def smooth(model: ir.Model, ids: NDArray[np.int64], scratch: Path) -> Plan:
+    """Sorts the products by their error on `ids`, and rescales those that get plain int8."""
     products = weighted_nodes(model, "MatMul", 1)
-    seen = _observe(
-        model, {value for node, _ in products if (value := node.inputs[0])}, ids, scratch
-    )
-    smoothed = []
+    sources = {value for node, _ in products if (value := node.inputs[0])}
+    seen = _observe(model, sources, ids, scratch)
+    plan = Plan([], [])
     for node, weights in products:
         inputs = seen[node.inputs[0]].reshape(-1, len(weights))
-        if len(inputs) < 2:
-            continue
-        # A decoder's first token is unlike all others.
-        scales = np.sqrt(_size(inputs[1:], 0) / _size(weights, 1))
+        peaks = abs(inputs).max(0)
+        # A channel that is quiet here may be loud in another text.
+        scales = np.sqrt(peaks.clip(min=np.median(peaks) + 1e-6) / _size(weights, 1))
         scaled = weights * scales[:, None]
-        if _int8_error(inputs / scales, scaled) < _TOLERANCE:
+        error = _int8_error(inputs / scales, scaled)
+        if error > _EXACT_ABOVE:
+            plan.exact.append(str(node.name))
+        elif error < _PLAIN_BELOW:
+            plan.plain.append(str(node.name))
             shrink = constant(model, f"{node.name}/shrink", 1 / scales)
             evened = ir.node("Mul", [node.inputs[0], shrink])
             node.prepend(evened)
             node.replace_input_with(0, evened.outputs[0])
             node.replace_input_with(1, constant(model, f"{node.name}/scaled", scaled))
-            smoothed.append(str(node.name))
-    return smoothed
+    return plan
 
 
 def _observe(
