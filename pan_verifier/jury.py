@@ -21,6 +21,8 @@ from pan_verifier.text.normalise import flatten, normalise_paragraphs
 Rule = Literal["vote", "label"]
 # Normalised texts, by their case's place in the input.
 Cases = dict[int, list[str]]
+# Scores by detector and token limit, then by text.
+Known = dict[tuple[str, int | None], dict[str, float]]
 
 # Far more than any detector reads.
 _MAX_CHARACTERS = 50_000
@@ -66,11 +68,17 @@ class Jury:
         texts: Sequence[str],
         tokens: int | None = None,
         voters: int | None = None,
+        known: Known | None = None,
     ) -> Floats:
-        """What the panel's first `voters` voters make of normalised texts."""
+        """What the panel's first `voters` voters make of normalised texts. Adds to `known`."""
         chosen = list(panel.voters.values())[:voters]
         needed = dict.fromkeys(name for voter in chosen for name in voter.detectors)
-        scores = {name: self.detector(name).score(texts, tokens) for name in needed}
+        scores = {}
+        for name in needed:
+            by_text = {} if known is None else known.setdefault((name, tokens), {})
+            if new := [text for text in dict.fromkeys(texts) if text not in by_text]:
+                by_text.update(zip(new, self.detector(name).score(new, tokens), strict=True))
+            scores[name] = np.array([by_text[text] for text in texts])
         odds = voting.log_odds(chosen, scores, voting.length_scale(texts))
         if not np.isfinite(odds).all():
             raise VerifierError(
@@ -89,11 +97,12 @@ class Jury:
             else:
                 open_cases[len(texts)][index] = texts
         shortcuts = self.model.manifest.shortcuts if rule == "vote" else ()
+        known: Known = {}
         for size, waiting in open_cases.items():
             for shortcut in [*(s for s in shortcuts if size == 2 or s.clear_text), None]:
                 waiting = {i: texts for i, texts in waiting.items() if i not in verdicts}
-                if ending := self._clear_cases(waiting, shortcut) if shortcut else waiting:
-                    heard = self._hear(list(ending.values()), shortcut, rule, explain)
+                if ending := self._clear_cases(waiting, shortcut, known) if shortcut else waiting:
+                    heard = self._hear(list(ending.values()), shortcut, rule, explain, known)
                     verdicts.update(zip(ending, heard, strict=True))
         return [verdicts[index] for index in range(len(cases))]
 
@@ -105,17 +114,14 @@ class Jury:
         odds = self.log_odds(panel, [text], first.tokens if first else None)
         return bool(voting.pool(odds - panel.text_threshold)[0] > 0)
 
-    def _clear_cases(self, cases: Cases, shortcut: Shortcut) -> Cases:
-        """Those on which a majority agrees by a wide margin. One voter's doubt spares the next.
-
-        Runtimes remember their latest texts, so asking a voter again costs little.
-        """
+    def _clear_cases(self, cases: Cases, shortcut: Shortcut, known: Known) -> Cases:
+        """Those on which a majority agrees by a wide margin. One voter's doubt spares the next."""
         for voters in range(1, voting.quorum(shortcut.panel) + 1):
             if not cases:
                 break
             texts = [text for case in cases.values() for text in case]
             size = len(texts) // len(cases)
-            odds = self.log_odds(shortcut.panel, texts, shortcut.tokens, voters)
+            odds = self.log_odds(shortcut.panel, texts, shortcut.tokens, voters, known)
             margins = _margins(shortcut.panel, odds, size)
             pair = (shortcut.clear_pair, shortcut.clear_pair)
             below, above = shortcut.clear_text if size == 1 and shortcut.clear_text else pair
@@ -130,7 +136,12 @@ class Jury:
         return "the texts are the same" if len(set(map(flatten, texts))) < len(texts) else None
 
     def _hear(
-        self, cases: list[list[str]], shortcut: Shortcut | None, rule: Rule, explain: bool
+        self,
+        cases: list[list[str]],
+        shortcut: Shortcut | None,
+        rule: Rule,
+        explain: bool,
+        known: Known,
     ) -> list[Verdict]:
         """One panel's verdicts on cases of one size."""
         size = len(cases[0])
@@ -139,7 +150,7 @@ class Jury:
         deciding = voting.quorum(panel) if shortcut else None
         tokens = shortcut.tokens if shortcut else None
         # The other voters cannot change a majority's side, so they are asked only to explain.
-        odds = self.log_odds(panel, texts, tokens, None if explain else deciding)
+        odds = self.log_odds(panel, texts, tokens, None if explain else deciding, known)
         margins = _margins(panel, odds, size)
         if rule == "label":
             answers = voting.label_answers(odds, pairs=size == 2)

@@ -78,6 +78,14 @@ def test_one_voters_doubt_spares_the_next_a_shortcut(verifier, monkeypatch):
     assert asked == [None]
 
 
+def test_a_detector_scores_a_text_once_however_often_it_comes(verifier, monkeypatch):
+    electra, scored = verifier.jury.detector("electra"), []
+    score = electra.score
+    monkeypatch.setattr(electra, "score", lambda t, n: scored.extend(t) or score(t, n))
+    verifier.judge([(HUMAN, MACHINE), (MACHINE, HUMAN)] * 2)
+    assert len(scored) == 2
+
+
 def test_encoders_read_512_tokens(verifier):
     long = tiny.text(0, sentences=60)
     same, longer = verifier.jury.detector("bert").score([long, f"{long} {MACHINE}"])

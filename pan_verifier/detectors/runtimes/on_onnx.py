@@ -22,7 +22,7 @@ from pan_verifier.storage.hub import fetch
 
 NETWORK = "network.onnx"
 TOKENIZER = "tokenizer.json"
-# More than a batch of cases holds, since a jury asks for the same texts several times.
+# More than a batch of cases holds, since detectors on one network ask for the same texts.
 _REMEMBERED_TEXTS_PER_THREAD = 512
 
 log = logging.getLogger(__name__)
