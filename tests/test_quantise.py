@@ -7,7 +7,7 @@ from onnx import TensorProto, helper, numpy_helper
 from pan_verifier.detectors.runtimes.quantise import quantise
 
 WIDTH = 64
-IDS = np.arange(100)[None]
+PROBE = np.arange(100)[None]
 
 
 def write_network(path, table, weights):
@@ -40,10 +40,12 @@ def matrices(request):
 
 @pytest.fixture
 def measure(tmp_path):
-    def error_and_graph(table, weights, probe):
+    def error_and_graph(table, weights, careful):
         """The relative error on tokens that the probe does not hold."""
-        folder = tmp_path / ("plain" if probe is None else "careful")
-        path = quantise(write_network(folder / "float.onnx", table, weights), probe)
+        folder = tmp_path / str(careful)
+        path = quantise(
+            write_network(folder / "float.onnx", table, weights), PROBE, careful=careful
+        )
         ids = np.array([0, *range(100, 200)])
         (output,) = onnxruntime.InferenceSession(path).run(None, {"ids": ids[None]})
         exact = (table[ids] @ weights)[1:]
@@ -56,10 +58,10 @@ def test_a_loud_channel_is_evened_out_and_keeps_the_fast_product(matrices, measu
     table, weights = matrices
     table[:, 0] *= 100
     weights[0] /= 100
-    assert measure(table, weights, None)[0] > 0.2
-    error, graph = measure(table, weights, IDS)
-    assert error < 0.035
-    assert "MatMulInteger" in {node.op_type for node in graph.node}
+    for careful in (False, True):
+        error, graph = measure(table, weights, careful)
+        assert error < 0.025
+        assert "MatMulInteger" in {node.op_type for node in graph.node}
 
 
 @pytest.mark.parametrize(
@@ -68,14 +70,13 @@ def test_a_loud_channel_is_evened_out_and_keeps_the_fast_product(matrices, measu
 def test_a_loud_first_token_gets_more_precision(matrices, measure, loudness, operator, limit):
     table, weights = matrices
     table[0] *= loudness
-    assert measure(table, weights, None)[0] > 0.05
-    error, graph = measure(table, weights, IDS)
-    assert error < limit
+    error, graph = measure(table, weights, careful=True)
+    assert error < limit < measure(table, weights, careful=False)[0]
     assert operator in {node.op_type for node in graph.node}
 
 
 def test_no_matrix_stays_in_fp32(matrices, measure):
-    error, graph = measure(*matrices, None)
+    error, graph = measure(*matrices, careful=False)
     assert error < 0.035
     kinds = {tensor.data_type for tensor in graph.initializer if len(tensor.dims) == 2}
     assert kinds == {TensorProto.FLOAT16, TensorProto.INT8}

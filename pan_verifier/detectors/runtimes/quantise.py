@@ -11,24 +11,21 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 from pan_verifier.detectors.runtimes.graphs import constant, weighted_nodes
-from pan_verifier.detectors.runtimes.smoothing import Plan, smooth
+from pan_verifier.detectors.runtimes.smoothing import smooth
 
 _BLOCK = 64
 _INT8_ARITHMETIC = 4
 
 
-def quantise(source: Path, probe: NDArray[np.int64] | None) -> Path:
+def quantise(source: Path, probe: NDArray[np.int64], *, careful: bool) -> Path:
     """Consumes `source`, to spare the disk, and writes the result beside it.
 
-    One scale for all of a product's input is fastest. With a `probe` of token ids, only the
-    products that bear it get that; the others get a scale for each block of channels, or stay fp32.
+    One scale for all of a product's input is fastest. If `careful`, the products that do not bear
+    it on the `probe`'s token ids get a scale for each block of channels, or stay fp32.
     """
     model = ir.load(source)
     source.unlink()
-    if probe is None:
-        plan = Plan([str(node.name) for node, _ in weighted_nodes(model, "MatMul", 1)], [])
-    else:
-        plan = smooth(model, probe, source.parent)
+    plan = smooth(model, probe, source.parent, careful=careful)
     _halve_embeddings(model)
     RemoveUnusedNodesPass()(model)
     for weights in model.graph.initializers.values():
@@ -48,7 +45,7 @@ def quantise(source: Path, probe: NDArray[np.int64] | None) -> Path:
             weight_type=QuantType.QInt8,
             use_external_data_format=True,
         )
-    if probe is not None:
+    if careful:
         blocks = MatMulNBitsQuantizer(
             onnx.load(path),
             bits=8,

@@ -27,8 +27,8 @@ class Plan(NamedTuple):
     exact: list[str]
 
 
-def smooth(model: ir.Model, ids: NDArray[np.int64], scratch: Path) -> Plan:
-    """Sorts the products by their error on `ids`, and rescales those that get plain int8."""
+def smooth(model: ir.Model, ids: NDArray[np.int64], scratch: Path, *, careful: bool) -> Plan:
+    """Rescales the products that get plain int8: all or, if `careful`, those accurate on `ids`."""
     products = weighted_nodes(model, "MatMul", 1)
     sources = {value for node, _ in products if (value := node.inputs[0])}
     seen = _observe(model, sources, ids, scratch)
@@ -39,7 +39,7 @@ def smooth(model: ir.Model, ids: NDArray[np.int64], scratch: Path) -> Plan:
         # A channel that is quiet here may be loud in another text.
         scales = np.sqrt(peaks.clip(min=np.median(peaks) + 1e-6) / _size(weights, 1))
         scaled = weights * scales[:, None]
-        error = _int8_error(inputs / scales, scaled)
+        error = _int8_error(inputs / scales, scaled) if careful else 0
         if error > _EXACT_ABOVE:
             plan.exact.append(str(node.name))
         elif error < _PLAIN_BELOW:
