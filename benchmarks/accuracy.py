@@ -1,7 +1,7 @@
 """Measures the figures in docs/models.md, docs/model-card.md and docs/documents.md.
 
     python benchmarks/accuracy.py DATA pairs --model default --model tfidf
-    python benchmarks/accuracy.py DATA voters|members|blend|texts|calibrated|documents
+    python benchmarks/accuracy.py DATA voters|members|blend|fp32|texts|calibrated|documents
 
 DATA holds pairs/, ood.jsonl.gz and mixed.jsonl.gz, on which nothing is fitted, and dev.jsonl.gz.
 """
@@ -17,6 +17,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from pan_verifier import Verifier, metrics
+from pan_verifier.catalogue import find_model
+from pan_verifier.detectors.runtimes.engine import Engine
 from pan_verifier.evaluation.shares import evaluate_shares
 from pan_verifier.formats.answers import read_truth
 from pan_verifier.formats.cases import read_cases
@@ -84,6 +86,13 @@ def voters(options):
                 (title, variant(full, panel=replace(panel, voters={name: alone})), "vote")
             )
     pairs_table(options, systems)
+
+
+def fp32(options):
+    """What the CPU's int8 and the shortcuts cost."""
+    model = find_model(options.model[0]).with_fields(shortcuts=())
+    exact = Verifier(model, Engine(torch_device="cpu"))
+    pairs_table(options, [("fp32, no shortcuts", exact, "vote")])
 
 
 def members(options):
@@ -196,7 +205,8 @@ def documents(options):
 
 
 def main():
-    parts = {f.__name__: f for f in (pairs, voters, members, blend, texts, calibrated, documents)}
+    tables = pairs, voters, members, blend, fp32, texts, calibrated, documents
+    parts = {table.__name__: table for table in tables}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
