@@ -40,12 +40,10 @@ def matrices(request):
 
 @pytest.fixture
 def measure(tmp_path):
-    def error_and_graph(table, weights, careful):
+    def error_and_graph(table, weights, precision):
         """The relative error on tokens that the probe does not hold."""
-        folder = tmp_path / str(careful)
-        path = quantise(
-            write_network(folder / "float.onnx", table, weights), PROBE, careful=careful
-        )
+        folder = tmp_path / precision
+        path = quantise(write_network(folder / "float.onnx", table, weights), PROBE, precision)
         ids = np.array([0, *range(100, 200)])
         (output,) = onnxruntime.InferenceSession(path).run(None, {"ids": ids[None]})
         exact = (table[ids] @ weights)[1:]
@@ -58,8 +56,8 @@ def test_a_loud_channel_is_evened_out_and_keeps_the_fast_product(matrices, measu
     table, weights = matrices
     table[:, 0] *= 100
     weights[0] /= 100
-    for careful in (False, True):
-        error, graph = measure(table, weights, careful)
+    for precision in ("int8", "int8-careful"):
+        error, graph = measure(table, weights, precision)
         assert error < 0.025
         assert "MatMulInteger" in {node.op_type for node in graph.node}
 
@@ -70,13 +68,19 @@ def test_a_loud_channel_is_evened_out_and_keeps_the_fast_product(matrices, measu
 def test_a_loud_first_token_gets_more_precision(matrices, measure, loudness, operator, limit):
     table, weights = matrices
     table[0] *= loudness
-    error, graph = measure(table, weights, careful=True)
-    assert error < limit < measure(table, weights, careful=False)[0]
+    error, graph = measure(table, weights, "int8-careful")
+    assert error < limit < measure(table, weights, "int8")[0]
     assert operator in {node.op_type for node in graph.node}
 
 
 def test_no_matrix_stays_in_fp32(matrices, measure):
-    error, graph = measure(*matrices, careful=False)
+    error, graph = measure(*matrices, "int8")
     assert error < 0.035
     kinds = {tensor.data_type for tensor in graph.initializer if len(tensor.dims) == 2}
     assert kinds == {TensorProto.FLOAT16, TensorProto.INT8}
+
+
+def test_a_network_in_blocks_has_no_plain_product(matrices, measure):
+    error, graph = measure(*matrices, "int8-blocks")
+    assert error < 0.02
+    assert {node.op_type for node in graph.node if "MatMul" in node.op_type} == {"MatMulNBits"}

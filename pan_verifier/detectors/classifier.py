@@ -51,9 +51,9 @@ class Classifier(NetworkDetector):
 
             return ClassifierNetwork(fetch(spec.checkpoint), machine)
 
-        # Nobody has measured how this network takes plain int8, so it gets the careful kind.
+        # Nobody has measured how this network takes plain int8, so none of it gets that.
         return Blueprint(
-            build=build, checkpoint=spec.checkpoint, precision="int8-careful", settings=spec
+            build=build, checkpoint=spec.checkpoint, precision="int8-blocks", settings=spec
         )
 
     def summarise(self, output: Floats) -> float:

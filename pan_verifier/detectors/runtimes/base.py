@@ -15,8 +15,9 @@ from pan_verifier.storage.specs import Checkpoint, Record
 if TYPE_CHECKING:
     import torch
 
-# Plain int8 is fastest, but a decoder's outliers need the careful kind; see `quantise`.
-Precision = Literal["int8", "int8-careful", "float"]
+# Plain int8 has one scale for all of a product's input, and is over twice as fast as one for each
+# block of channels. The careful kind chooses for each product, as a decoder's outliers require.
+Precision = Literal["int8", "int8-careful", "int8-blocks", "float"]
 
 # Raise this whenever conversion changes what it writes.
 _CONVERSION = 2

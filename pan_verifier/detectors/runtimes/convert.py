@@ -41,7 +41,7 @@ def convert(blueprint: Blueprint, network_file: Path, tokenizer_file: Path) -> N
         try:
             _export(blueprint.build(), torch.tensor(probe), path)
             if blueprint.precision != "float":
-                path = quantise(path, probe, careful=blueprint.precision == "int8-careful")
+                path = quantise(path, probe, blueprint.precision)
             _optimise(path, network_file)
         except (VerifierError, OSError):
             raise

@@ -1,5 +1,6 @@
 """Shrinks a network's ONNX graph from fp32 to int8."""
 
+from math import inf
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +11,22 @@ from onnx_ir.passes.common import RemoveUnusedNodesPass
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
+from pan_verifier.detectors.runtimes.base import Precision
 from pan_verifier.detectors.runtimes.graphs import constant, weighted_nodes
 from pan_verifier.detectors.runtimes.smoothing import smooth
 
 _BLOCK = 64
 _INT8_ARITHMETIC = 4
+# A product gets plain int8 if its error there is below the first limit, and fp32 above the second.
+# Those above make the huge values of a decoder's first token, which all other tokens then read.
+_LIMITS = {"int8": (inf, inf), "int8-careful": (0.025, 0.1), "int8-blocks": (0, inf)}
 
 
-def quantise(source: Path, probe: NDArray[np.int64], *, careful: bool) -> Path:
-    """Consumes `source`, to spare the disk, and writes the result beside it.
-
-    One scale for all of a product's input is fastest. If `careful`, the products that do not bear
-    it on the `probe`'s token ids get a scale for each block of channels, or stay fp32.
-    """
+def quantise(source: Path, probe: NDArray[np.int64], precision: Precision) -> Path:
+    """Consumes `source`, to spare the disk, and writes the result beside it."""
     model = ir.load(source)
     source.unlink()
-    plan = smooth(model, probe, source.parent, careful=careful)
+    plan = smooth(model, probe, source.parent, *_LIMITS[precision])
     _halve_embeddings(model)
     RemoveUnusedNodesPass()(model)
     for weights in model.graph.initializers.values():
@@ -45,7 +46,7 @@ def quantise(source: Path, probe: NDArray[np.int64], *, careful: bool) -> Path:
             weight_type=QuantType.QInt8,
             use_external_data_format=True,
         )
-    if careful:
+    if precision != "int8":
         blocks = MatMulNBitsQuantizer(
             onnx.load(path),
             bits=8,

@@ -15,10 +15,6 @@ from numpy.typing import NDArray
 
 from pan_verifier.detectors.runtimes.graphs import Matrix, constant, weighted_nodes
 
-# Errors in plain int8. Past the second, a product makes the huge values of a decoder's first token,
-# which every other token then reads, and even blocks are too rough for it.
-_PLAIN_BELOW, _EXACT_ABOVE = 0.025, 0.1
-
 
 class Plan(NamedTuple):
     """The names of the products for plain int8 and for fp32. The others get int8 in blocks."""
@@ -27,8 +23,10 @@ class Plan(NamedTuple):
     exact: list[str]
 
 
-def smooth(model: ir.Model, ids: NDArray[np.int64], scratch: Path, *, careful: bool) -> Plan:
-    """Rescales the products that get plain int8: all or, if `careful`, those accurate on `ids`."""
+def smooth(
+    model: ir.Model, ids: NDArray[np.int64], scratch: Path, plain_below: float, exact_above: float
+) -> Plan:
+    """Sorts the products by their error on `ids`, and rescales those that get plain int8."""
     products = weighted_nodes(model, "MatMul", 1)
     sources = {value for node, _ in products if (value := node.inputs[0])}
     seen = _observe(model, sources, ids, scratch)
@@ -39,10 +37,10 @@ def smooth(model: ir.Model, ids: NDArray[np.int64], scratch: Path, *, careful: b
         # A channel that is quiet here may be loud in another text.
         scales = np.sqrt(peaks.clip(min=np.median(peaks) + 1e-6) / _size(weights, 1))
         scaled = weights * scales[:, None]
-        error = _int8_error(inputs / scales, scaled) if careful else 0
-        if error > _EXACT_ABOVE:
+        error = _int8_error(inputs / scales, scaled)
+        if error > exact_above:
             plan.exact.append(str(node.name))
-        elif error < _PLAIN_BELOW:
+        elif error < plain_below:
             plan.plain.append(str(node.name))
             shrink = constant(model, f"{node.name}/shrink", 1 / scales)
             evened = ir.node("Mul", [node.inputs[0], shrink])
