@@ -84,3 +84,10 @@ def test_a_network_in_blocks_has_no_plain_product(matrices, measure):
     error, graph = measure(*matrices, "int8-blocks")
     assert error < 0.02
     assert {node.op_type for node in graph.node if "MatMul" in node.op_type} == {"MatMulNBits"}
+
+
+def test_channels_that_the_probe_never_wakes_stay_usable(matrices, measure):
+    table, weights = matrices
+    table = table.clip(min=0)
+    table[:100, WIDTH // 4 :] = 0
+    assert measure(table, weights, "int8-careful")[0] < 0.035

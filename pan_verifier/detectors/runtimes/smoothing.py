@@ -34,8 +34,9 @@ def smooth(
     for node, weights in products:
         inputs = seen[node.inputs[0]].reshape(-1, len(weights))
         peaks = abs(inputs).max(0)
-        # A channel that is quiet here may be loud in another text.
-        scales = np.sqrt(peaks.clip(min=np.median(peaks) + 1e-6) / _size(weights, 1))
+        # A channel that is quiet here may be loud in another text. After a ReLU, most are silent.
+        usual = np.median(peaks[peaks > 0]) if peaks.any() else 1
+        scales = np.sqrt(peaks.clip(min=usual + 1e-6) / _size(weights, 1))
         scaled = weights * scales[:, None]
         error = _int8_error(inputs / scales, scaled)
         if error > exact_above:
