@@ -14,6 +14,7 @@ import transformers
 
 from pan_verifier.detectors.networks.pretrained import load_tokenizer
 from pan_verifier.detectors.runtimes.base import Blueprint, encode
+from pan_verifier.detectors.runtimes.sessions import open_session
 from pan_verifier.errors import VerifierError
 from pan_verifier.storage.hub import fetch
 
@@ -54,19 +55,14 @@ def convert(blueprint: Blueprint, network_file: Path, tokenizer_file: Path) -> N
 def _optimise(source: Path, target: Path) -> None:
     """Fuses steps once, not at every start. Nothing at this level depends on the CPU."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(target)
     # Weights in a file of their own are mapped into memory, not read.
     options.add_session_config_entry(
         "session.optimized_model_external_initializers_file_name", f"{target.name}.data"
     )
-    onnxruntime.InferenceSession(
-        source,
-        options,
-        providers=["CPUExecutionProvider"],
-        disabled_optimizers=["SkipLayerNormFusion"],  # slower than the two steps it fuses
-    )
+    # This fusion is slower than the two steps that it replaces.
+    open_session(source, options, disabled_optimizers=["SkipLayerNormFusion"])
 
 
 def _export(network: torch.nn.Module, example: torch.Tensor, target: Path) -> None:

@@ -15,6 +15,7 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from pan_verifier.detectors.runtimes.base import Blueprint
+from pan_verifier.detectors.runtimes.sessions import open_session
 from pan_verifier.errors import VerifierError
 from pan_verifier.odds import Floats
 from pan_verifier.storage import cache
@@ -84,7 +85,6 @@ class OnnxRuntime:
 
     def _load(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
         # Conversion has optimised the graph.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         # Plans for each input length only pile up, and buffers kept for reuse raise the peak.
@@ -92,9 +92,7 @@ class OnnxRuntime:
         options.add_session_config_entry("session.use_env_allocators", "1")
         try:
             loading = self._pool.submit(Tokenizer.from_file, str(self._folder / TOKENIZER))
-            session = onnxruntime.InferenceSession(
-                self._folder / NETWORK, options, providers=["CPUExecutionProvider"]
-            )
+            session = open_session(self._folder / NETWORK, options)
             tokenizer = loading.result()
         except Exception as error:  # both libraries raise bare exceptions
             raise VerifierError(f"the converted network in {self._folder} is damaged") from error

@@ -14,6 +14,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from pan_verifier.detectors.runtimes.graphs import Matrix, constant, weighted_nodes
+from pan_verifier.detectors.runtimes.sessions import open_session
 
 
 class Plan(NamedTuple):
@@ -55,15 +56,13 @@ def _observe(
     model: ir.Model, values: set[ir.Value], ids: NDArray[np.int64], scratch: Path
 ) -> dict[ir.Value | None, Matrix]:
     """What the values hold when the network reads `ids`."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         count = len(model.graph.outputs)
         model.graph.outputs.extend(values)
         ir.save(model, path := Path(folder) / "probe.onnx", external_data="probe.data")
         while len(model.graph.outputs) > count:
             model.graph.outputs.pop()
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        session = open_session(path, onnxruntime.SessionOptions())
         return dict(zip(values, session.run([v.name for v in values], {"ids": ids}), strict=True))
 
 
